@@ -1,0 +1,1 @@
+//! An embeddable MeshKore relay: clusters, the live Wall and boards

@@ -1,0 +1,1 @@
+//! MeshKore's frames, bodies, ids and limits, with no I/O
