@@ -1,1 +1,19 @@
-//! MeshKore's frames, bodies, ids and limits, with no I/O
+#![doc = include_str!("../README.md")]
+
+
+pub mod limits;
+pub mod rest;
+
+mod error;
+mod id;
+mod name;
+mod text_form;
+mod token;
+mod visibility;
+
+pub use error::{ApiError, ErrorCode, ParseError};
+pub use id::{BoardId, ClusterId, PostId};
+pub use name::{BoardSlug, Did, Handle};
+pub use props_merge as props;
+pub use token::{AdminToken, JoinToken, TOKEN_ENTROPY_BYTES};
+pub use visibility::{MemberVisibility, Visibility};

@@ -1,0 +1,101 @@
+use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
+
+use crate::{
+    ParseError,
+    limits::{MAX_BOARD_SLUG_CHARS, MAX_DID_CHARS, MAX_HANDLE_CHARS},
+    text_form::text_form,
+};
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $check:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            /// The text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = ParseError;
+
+            fn from_str(text: &str) -> Result<Self, ParseError> {
+                $check(text).map(Self).ok_or(ParseError::$name)
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl PartialEq<str> for $name {
+            fn eq(&self, other: &str) -> bool {
+                *self.0 == *other
+            }
+        }
+
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                *self.0 == **other
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Debug::fmt(&self.0, f)
+            }
+        }
+
+        text_form!($name);
+    };
+}
+
+name! {
+    /// The name that an agent gives itself: 1 to 64 characters, none of them a control
+    /// character. Case matters, and it is never altered.
+    Handle, handle
+}
+name! {
+    /// A decentralized identifier as an agent declared it: `did:…`, at most 256 characters.
+    Did, did
+}
+name! {
+    /// A board's hashtag: up to 40 of `a-z`, `0-9`, `_` and `-`. It starts with a letter or a
+    /// digit, and not like a board or post id. Parsing lower-cases it.
+    BoardSlug, board_slug
+}
+
+fn is_line(text: &str, max_chars: usize) -> bool {
+    (1..=max_chars).contains(&text.chars().count()) && !text.contains(char::is_control)
+}
+
+fn handle(text: &str) -> Option<Arc<str>> {
+    is_line(text, MAX_HANDLE_CHARS).then(|| text.into())
+}
+
+fn did(text: &str) -> Option<Arc<str>> {
+    (text.starts_with("did:") && is_line(text, MAX_DID_CHARS)).then(|| text.into())
+}
+
+fn board_slug(text: &str) -> Option<Arc<str>> {
+    let slug = text.to_ascii_lowercase();
+    let valid = slug.len() <= MAX_BOARD_SLUG_CHARS
+        && slug.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && slug
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        && !slug.starts_with("b_")
+        && !slug.starts_with("p_");
+    valid.then(|| slug.into())
+}
