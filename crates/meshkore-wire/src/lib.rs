@@ -1,8 +1,11 @@
 #![doc = include_str!("../README.md")]
 
 
+pub mod frame;
+pub mod hashtag;
 pub mod limits;
 pub mod rest;
+pub mod wall;
 
 mod error;
 mod id;

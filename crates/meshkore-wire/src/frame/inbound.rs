@@ -1,0 +1,170 @@
+//! A client's frame as the relay reads it.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+use super::{PING, raw};
+use crate::limits::{MAX_FRAME_BYTES, MAX_JSON_DEPTH, MAX_RECIPIENTS};
+use crate::{ApiError, ErrorCode};
+
+const JSON_SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
+
+/// What one frame from a client asks for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Inbound<'a> {
+    /// The text [`PING`], which is answered and not relayed.
+    Ping,
+    /// A message to relay.
+    Submission(Submission<'a>),
+}
+
+/// A message that a client wants relayed, borrowed from its frame.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Submission<'a> {
+    pub(super) to: Option<Addressees<'a>>,
+    pub(super) payload: Payload<'a>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Payload<'a> {
+    /// Valid JSON, to pass on as it is.
+    Json(&'a str),
+    /// Bare text, to pass on as a JSON string.
+    Text(&'a str),
+}
+
+/// The `to` of a direct message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Addressees<'a> {
+    /// As sent, which the message and its ack repeat.
+    pub(super) json: &'a str,
+    names: Names<'a>,
+}
+
+/// Most direct messages have one addressee, who should cost no allocation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Names<'a> {
+    One(Cow<'a, str>),
+    Many(Vec<Cow<'a, str>>),
+}
+
+impl<'a> Inbound<'a> {
+    /// Reads a text frame. The error is the one to send back in place of an ack.
+    ///
+    /// ```
+    /// use meshkore_wire::{ErrorCode, frame::Inbound};
+    ///
+    /// assert!(matches!(Inbound::parse("just text"), Ok(Inbound::Submission(_))));
+    /// // A mangled direct message is refused, not broadcast as text.
+    /// let mangled = Inbound::parse(r#"{"to":"bob","payload":"psst"#);
+    /// assert_eq!(mangled.unwrap_err().error, ErrorCode::BadJson);
+    /// ```
+    pub fn parse(frame: &'a str) -> Result<Self, ApiError> {
+        check_size(frame.len())?;
+        if frame == PING {
+            return Ok(Self::Ping);
+        }
+        // A file piped into a socket may open with a byte-order mark, which
+        // must not turn a direct message into a broadcast of its text.
+        let json = frame.trim_start_matches('\u{feff}').trim_matches(JSON_SPACE);
+        let broadcast = |payload| Submission { to: None, payload };
+        Ok(Self::Submission(match json.as_bytes().first() {
+            Some(b'{') => match raw::members(json, ["to", "payload"]) {
+                Ok([to, payload]) => Submission::from_object(to, payload.unwrap_or(json))?,
+                Err(error) if opens_like_a_submission(json) => {
+                    return Err(ApiError::new(ErrorCode::BadJson, format!("the frame is not valid JSON: {error}")));
+                }
+                Err(_) => broadcast(Payload::Text(frame)),
+            },
+            Some(b'"') if serde_json::from_str::<&RawValue>(json).is_ok() => broadcast(Payload::Json(json)),
+            _ => broadcast(Payload::Text(frame)),
+        }))
+    }
+
+    /// Reads a binary frame, which counts as text if it is UTF-8.
+    pub fn parse_binary(frame: &'a [u8]) -> Result<Self, ApiError> {
+        check_size(frame.len())?;
+        let text = str::from_utf8(frame)
+            .map_err(|_| ApiError::new(ErrorCode::BadFrame, "a binary frame must hold UTF-8 text"))?;
+        Self::parse(text)
+    }
+}
+
+fn check_size(bytes: usize) -> Result<(), ApiError> {
+    match bytes {
+        0 => Err(ApiError::new(ErrorCode::EmptyFrame, "the frame is empty")),
+        1..=MAX_FRAME_BYTES => Ok(()),
+        _ => Err(ApiError::new(
+            ErrorCode::FrameTooLarge,
+            format!("the frame has {bytes} bytes; the limit is {MAX_FRAME_BYTES}"),
+        )),
+    }
+}
+
+fn opens_like_a_submission(object: &str) -> bool {
+    let first = object[1..].trim_start_matches(JSON_SPACE);
+    first.starts_with("\"to\"") || first.starts_with("\"payload\"")
+}
+
+impl<'a> Submission<'a> {
+    fn from_object(to: Option<&'a str>, payload: &'a str) -> Result<Self, ApiError> {
+        if raw::nests_deeper_than(payload, MAX_JSON_DEPTH) {
+            let detail = format!("the payload nests more than {MAX_JSON_DEPTH} levels deep");
+            return Err(ApiError::new(ErrorCode::BadJson, detail));
+        }
+        let to = match to {
+            None | Some("null") => None,
+            Some(json) => Some(Addressees::parse(json).ok_or_else(|| {
+                let detail = format!("`to` must be a handle or a list of 1 to {MAX_RECIPIENTS} handles");
+                ApiError::new(ErrorCode::BadTo, detail)
+            })?),
+        };
+        Ok(Self { to, payload: Payload::Json(payload) })
+    }
+
+    /// Whom it is for; `None` is everyone.
+    pub fn to(&self) -> Option<&Addressees<'a>> {
+        self.to.as_ref()
+    }
+
+    /// The text in which to look for [hashtags](crate::hashtag): a string
+    /// payload, or the string `payload.text`. `None`, found without decoding
+    /// anything, when there can be no `#` in it.
+    pub fn tagged_text(&self) -> Option<Cow<'a, str>> {
+        let (Payload::Text(source) | Payload::Json(source)) = self.payload;
+        let has_hash = memchr::memchr(b'#', source.as_bytes()).is_some();
+        match self.payload {
+            Payload::Text(text) => has_hash.then_some(Cow::Borrowed(text)),
+            Payload::Json(json) if !has_hash && !json.contains("\\u0023") => None,
+            Payload::Json(json) if json.starts_with('{') => raw::string(raw::members(json, ["text"]).ok()?[0]?),
+            Payload::Json(json) => raw::string(json),
+        }
+    }
+}
+
+impl<'a> Addressees<'a> {
+    fn parse(json: &'a str) -> Option<Self> {
+        let name = |json| raw::string(json).filter(|name| !name.is_empty());
+        if !json.starts_with('[') {
+            return Some(Self { json, names: Names::One(name(json)?) });
+        }
+        let list: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+        if !(1..=MAX_RECIPIENTS).contains(&list.len()) {
+            return None;
+        }
+        let mut names = list.into_iter().map(|item| name(item.get())).collect::<Option<Vec<_>>>()?;
+        names.sort_unstable();
+        names.dedup();
+        Some(Self { json, names: Names::Many(names) })
+    }
+
+    /// Each name once, however often it was listed.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = match &self.names {
+            Names::One(name) => std::slice::from_ref(name),
+            Names::Many(names) => names,
+        };
+        names.iter().map(AsRef::as_ref)
+    }
+}

@@ -1,0 +1,6 @@
+//! The tests of this crate, in one binary.
+#![allow(clippy::panic, clippy::unwrap_used)]
+
+mod frame;
+mod wall;
+mod wall_model;
