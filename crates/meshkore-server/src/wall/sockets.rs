@@ -1,0 +1,136 @@
+//! A room's connections, with the Wall that they are seated at.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hyper::upgrade::OnUpgrade;
+use meshkore_wire::wall::{Lane, Outbound, Seat, Wall};
+use slab::Slab;
+use tungstenite::protocol::frame::coding::{CloseCode, Control, OpCode};
+
+use super::Shared;
+use super::fanout::Fanout;
+use super::link::Link;
+use super::mailbox::{Bell, Mailbox};
+use super::socket::{Parting, Phase, Socket};
+use crate::store::TokenHash;
+
+/// A room's clock ticks this often between two pings.
+pub(super) const TICKS_PER_PING: u32 = 6;
+/// How long a close handshake may take.
+const CLOSING_TICKS: u32 = 2;
+
+pub(super) struct Sockets {
+    pub(super) wall: Wall,
+    pub(super) fanout: Fanout,
+    pub(super) by_seat: Slab<Socket>,
+    /// Those that have something to do, in the order that they woke.
+    pub(super) woken: VecDeque<Seat>,
+    shared: Arc<Shared>,
+    /// This room's part of the relay's gauge.
+    reported_online: usize,
+}
+
+impl Sockets {
+    pub(super) fn new(wall: Wall, shared: Arc<Shared>) -> Self {
+        let (fanout, by_seat, woken) = Default::default();
+        Self { wall, fanout, by_seat, woken, shared, reported_online: 0 }
+    }
+
+    /// Takes on a connection, which is not yet on the Wall.
+    pub(super) fn add(&mut self, upgrade: OnUpgrade, token: Option<TokenHash>, mailbox: &Arc<Mailbox>) -> Seat {
+        let seat = self.by_seat.vacant_key();
+        let link = Link::new(upgrade, Bell::new(Arc::clone(mailbox), seat));
+        self.by_seat.insert(Socket::new(link, token, &self.shared));
+        self.fanout.reset(seat);
+        self.woken.push_back(seat);
+        seat
+    }
+
+    pub(super) fn remove(&mut self, seat: Seat, why: Parting) {
+        let Some(socket) = self.by_seat.try_remove(seat) else { return };
+        if socket.phase == Phase::Open {
+            self.shared.metrics.count_parting(why);
+            self.wall.leave(seat, &mut self.fanout);
+        }
+        socket.release(&self.shared);
+        self.fanout.reset(seat);
+    }
+
+    pub(super) fn control(&mut self, seat: Seat, kind: Control, body: &[&[u8]]) {
+        let write = |bytes: &mut Vec<u8>| body.iter().for_each(|part| bytes.extend_from_slice(part));
+        let frame = self.fanout.frame(Lane::Reply, OpCode::Control(kind), write);
+        self.fanout.send(seat, frame);
+    }
+
+    /// Takes a socket off the Wall and closes it, after what it is still owed.
+    pub(super) fn close(&mut self, seat: Seat, code: CloseCode, reason: &'static str) {
+        self.send_close(seat, Phase::Closing, &[&u16::from(code).to_be_bytes(), reason.as_bytes()]);
+    }
+
+    /// The same when the peer closed first.
+    pub(super) fn answer_close(&mut self, seat: Seat, code: Option<CloseCode>) {
+        let code = code.map(|code| u16::from(code).to_be_bytes());
+        self.send_close(seat, Phase::Answering, &[code.as_ref().map_or(&[], |code| code)]);
+    }
+
+    fn send_close(&mut self, seat: Seat, phase: Phase, body: &[&[u8]]) {
+        if let Some(socket) = self.by_seat.get_mut(seat).filter(|socket| socket.phase == Phase::Open) {
+            socket.begin_closing(phase);
+            self.control(seat, Control::Close, body);
+            self.wall.leave(seat, &mut self.fanout);
+        }
+    }
+
+    pub(super) fn seats_where(&self, wanted: impl Fn(&Socket) -> bool) -> Vec<Seat> {
+        self.by_seat.iter().filter(|(_, socket)| wanted(socket)).map(|(seat, _)| seat).collect()
+    }
+
+    /// Writes to at most `turns` sockets.
+    pub(super) fn write(&mut self, turns: usize) {
+        for _ in 0..turns {
+            let turn = self.fanout.next_turn(|seat, slices| match self.by_seat.get_mut(seat) {
+                Some(socket) => socket.write(slices, &self.shared).map_err(|why| (seat, why)),
+                None => Ok(()),
+            });
+            match turn {
+                Some(Ok(())) => {}
+                Some(Err((seat, why))) => self.remove(seat, why),
+                None => break,
+            }
+        }
+        self.report_online(self.wall.visible_handles());
+    }
+
+    fn report_online(&mut self, online: usize) {
+        if online != self.reported_online {
+            self.shared.metrics.online.inc_by(online as i64 - self.reported_online as i64);
+            self.reported_online = online;
+        }
+    }
+
+    /// Drops the sockets that are overdue and, if `ping`, pings the rest.
+    pub(super) fn tick(&mut self, ping: bool) {
+        let limits = &self.shared.limits;
+        let idle_ticks = limits.idle_timeout.div_duration_f64(limits.ping_interval) * f64::from(TICKS_PER_PING);
+        self.by_seat.iter_mut().for_each(|(_, socket)| socket.quiet_ticks += 1);
+        let overdue = self.seats_where(|socket| match socket.phase {
+            Phase::Open => socket.is_deaf() || f64::from(socket.quiet_ticks) > idle_ticks,
+            _ => socket.quiet_ticks > CLOSING_TICKS,
+        });
+        overdue.into_iter().for_each(|seat| self.remove(seat, Parting::Silent));
+
+        if ping {
+            let frame = self.fanout.frame(Lane::Broadcast, OpCode::Control(Control::Ping), |_| {});
+            let open = self.by_seat.iter().filter(|(_, socket)| socket.phase == Phase::Open);
+            self.fanout.send_all(open.map(|(seat, _)| seat), frame);
+        }
+    }
+}
+
+impl Drop for Sockets {
+    fn drop(&mut self) {
+        self.report_online(0);
+        self.by_seat.drain().for_each(|socket| socket.release(&self.shared));
+    }
+}
