@@ -1,0 +1,31 @@
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+
+/// Why a request's body could not be read.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+pub enum BodyError {
+    /// It has, or announces, more bytes than allowed.
+    #[error("the body is over {0} bytes")]
+    TooLarge(usize),
+    /// It was not complete in time.
+    #[error("the body did not arrive within {0:?}")]
+    TooSlow(Duration),
+    /// The connection ended first, or its chunks were malformed.
+    #[error("the body was cut short or malformed")]
+    Broken,
+}
+
+/// Reads a whole body of at most `max_bytes`. The time is for all of it, so a trickle does not extend it.
+pub async fn read_body(body: Body, max_bytes: usize, time: Duration) -> Result<Bytes, BodyError> {
+    if body.size_hint().lower() > max_bytes as u64 {
+        return Err(BodyError::TooLarge(max_bytes));
+    }
+    match tokio::time::timeout(time, Limited::new(body, max_bytes).collect()).await {
+        Ok(Ok(whole)) => Ok(whole.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(BodyError::TooLarge(max_bytes)),
+        Ok(Err(_)) => Err(BodyError::Broken),
+        Err(_) => Err(BodyError::TooSlow(time)),
+    }
+}

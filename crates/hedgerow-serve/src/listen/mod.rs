@@ -1,0 +1,16 @@
+//! Everything that takes requests in.
+
+mod address;
+mod admission;
+mod body;
+mod listener;
+mod metrics;
+pub mod process;
+mod rate;
+mod socket;
+
+pub use address::{ClientAddress, InvalidNetwork, Network, TrustedProxies};
+pub use body::{BodyError, read_body};
+pub use listener::{BindError, ConnectionLimits, Listener};
+pub use metrics::metrics_response;
+pub use rate::{Rate, RateLimiter};

@@ -1,0 +1,54 @@
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Why the database could not do what was asked. Each message is one line that includes its cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be created, opened or written.
+    #[error("cannot write to {}: {cause}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: Arc<io::Error>,
+    },
+    /// The file belongs to another program, or is no database. It was not changed.
+    #[error("{} is not a database of this program", path.display())]
+    Foreign {
+        /// The file.
+        path: PathBuf,
+    },
+    /// The file has migrations that this release does not know. It was not changed.
+    #[error("{} is from a newer release: its format is {found}, and this one reads up to {known}", path.display())]
+    Newer {
+        /// The file.
+        path: PathBuf,
+        /// The number of migrations in the file.
+        found: usize,
+        /// The number of migrations in the schema.
+        known: usize,
+    },
+    /// A value does not suit its parameter, or a column the type asked for.
+    #[error("database value: {0}")]
+    Value(String),
+    /// The engine refused a statement or a commit.
+    #[error("database: {0}")]
+    Engine(Arc<dyn std::error::Error + Send + Sync>),
+    /// The job panicked, or was undone by a fault in the commit that it shared. It changed nothing.
+    #[error("database: the job was aborted")]
+    Aborted,
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path, cause: io::Error) -> Self {
+        Self::File { path: path.to_owned(), cause: Arc::new(cause) }
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Engine(Arc::new(error))
+    }
+}
