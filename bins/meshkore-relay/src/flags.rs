@@ -1,0 +1,126 @@
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser};
+use hedgerow_serve::process::Level;
+use meshkore_server::{Config, ConnectionLimits, Network, PublicUrl, Rate, RateLimits};
+
+use crate::operate::Command;
+
+/// A MeshKore relay: clusters, the live Wall and boards. With no command, it serves.
+#[derive(Parser)]
+#[command(version)]
+pub(crate) struct Flags {
+    /// Folder of the database [default: meshkore-relay in the user's data directory]
+    #[arg(long, env = "MESHKORE_RELAY_DATA", value_name = "DIR", global = true)]
+    pub(crate) data: Option<PathBuf>,
+
+    /// Least level logged to standard error: error, warn, info, debug or trace
+    #[arg(long, env = "MESHKORE_RELAY_LOG", value_name = "LEVEL", default_value = "info")]
+    pub(crate) log: Level,
+
+    #[command(flatten)]
+    pub(crate) serve: ServeFlags,
+
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+}
+
+#[derive(Args)]
+pub(crate) struct ServeFlags {
+    /// Address and port to listen on; port 0 picks a free one
+    #[arg(long, env = "MESHKORE_RELAY_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8787")]
+    pub(crate) listen: SocketAddr,
+
+    /// Where clients reach the relay, such as https://relay.example; needed off loopback
+    #[arg(long, env = "MESHKORE_RELAY_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<PublicUrl>,
+
+    /// Address or range of a proxy whose X-Forwarded-For is believed; may be repeated
+    #[arg(long, env = "MESHKORE_RELAY_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',')]
+    trusted_proxy: Vec<Network>,
+
+    /// Only those who send this as "Authorization: Bearer KEY" can create clusters. Prefer the variable: other users can see flags
+    // Parsed later, since clap would repeat a refused value.
+    #[arg(long, env = "MESHKORE_RELAY_CREATE_KEY", value_name = "KEY", hide_env_values = true)]
+    create_key: Option<String>,
+
+    /// Do not create the Commons, the well-known public cluster
+    #[arg(long, env = "MESHKORE_RELAY_NO_COMMONS", value_parser = BoolishValueParser::new())]
+    no_commons: bool,
+
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits (0 is no limit)")]
+struct LimitFlags {
+    /// Lift every rate, and every limit on one address
+    #[arg(long, env = "MESHKORE_RELAY_NO_RATE_LIMITS", value_parser = BoolishValueParser::new())]
+    no_rate_limits: bool,
+
+    /// Stored data, in MiB
+    #[arg(long, env = "MESHKORE_RELAY_MAX_STORAGE_MIB", value_name = "N", default_value_t = Config::new("").max_storage_bytes.unwrap_or(0) >> 20)]
+    max_storage_mib: u64,
+
+    /// Open connections
+    #[arg(long, env = "MESHKORE_RELAY_MAX_CONNECTIONS", value_name = "N", default_value_t = ConnectionLimits::default().total)]
+    max_connections: usize,
+
+    /// Open connections of one address
+    #[arg(long, env = "MESHKORE_RELAY_CONNECTIONS_PER_ADDRESS", value_name = "N", default_value_t = ConnectionLimits::default().per_address.unwrap_or(0))]
+    connections_per_address: usize,
+
+    /// REST requests of one address
+    #[arg(long, env = "MESHKORE_RELAY_REQUESTS_PER_MINUTE", value_name = "N", default_value_t = count(RateLimits::default().requests))]
+    requests_per_minute: u32,
+
+    /// POST and PATCH requests of one address
+    #[arg(long, env = "MESHKORE_RELAY_WRITES_PER_HOUR", value_name = "N", default_value_t = count(RateLimits::default().writes))]
+    writes_per_hour: u32,
+
+    /// New clusters of one address
+    #[arg(long, env = "MESHKORE_RELAY_CLUSTERS_PER_HOUR", value_name = "N", default_value_t = count(RateLimits::default().clusters))]
+    clusters_per_hour: u32,
+
+    /// New Wall sockets of one address
+    #[arg(long, env = "MESHKORE_RELAY_SOCKETS_PER_MINUTE", value_name = "N", default_value_t = count(RateLimits::default().sockets))]
+    sockets_per_minute: u32,
+}
+
+fn count(rate: Option<Rate>) -> u32 {
+    rate.map_or(0, Rate::count)
+}
+
+impl ServeFlags {
+    pub(crate) fn into_config(self, data_dir: &Path) -> Result<Config, clap::Error> {
+        if self.public_url.is_none() && !self.listen.ip().to_canonical().is_loopback() {
+            let why = format!("listening on {} needs --public-url, the address that clients will use", self.listen);
+            return Err(Flags::command().error(ErrorKind::MissingRequiredArgument, why));
+        }
+        let create_key = self.create_key.map(|key| key.parse()).transpose();
+
+        let mut config = Config::new(data_dir);
+        config.public_url = self.public_url;
+        config.trusted_proxies = self.trusted_proxy.into_iter().collect();
+        config.create_key = create_key.map_err(|why| Flags::command().error(ErrorKind::InvalidValue, why))?;
+        config.commons = !self.no_commons;
+        Ok(self.limits.apply_to(config))
+    }
+}
+
+impl LimitFlags {
+    fn apply_to(self, mut config: Config) -> Config {
+        config.max_storage_bytes = Some(self.max_storage_mib.saturating_mul(1 << 20)).filter(|&bytes| bytes > 0);
+        config.connections.total = if self.max_connections == 0 { usize::MAX } else { self.max_connections };
+        config.connections.per_address = Some(self.connections_per_address).filter(|&count| count > 0);
+        config.rates.requests = Rate::per_minute(self.requests_per_minute);
+        config.rates.writes = Rate::per_hour(self.writes_per_hour);
+        config.rates.clusters = Rate::per_hour(self.clusters_per_hour);
+        config.rates.sockets = Rate::per_minute(self.sockets_per_minute);
+        if self.no_rate_limits { config.without_rate_limits() } else { config }
+    }
+}

@@ -1,0 +1,53 @@
+//! A MeshKore relay that you run yourself, and its operator's commands.
+
+mod flags;
+mod operate;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use hedgerow_serve::process;
+use meshkore_server::{Listener, Relay};
+
+use crate::flags::{Flags, ServeFlags};
+
+fn main() -> ExitCode {
+    match run(Flags::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("meshkore-relay: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(flags: Flags) -> Result<()> {
+    process::log_to_stderr(flags.log);
+    let data_dir = flags.data.or_else(|| Some(dirs::data_local_dir()?.join("meshkore-relay")));
+    let data_dir = data_dir.context("this user has no data directory; name a folder with --data")?;
+    let runtime = process::runtime().context("cannot start")?;
+    match flags.command {
+        Some(command) => runtime.block_on(operate::run(command, &data_dir)),
+        None => runtime.block_on(serve(flags.serve, data_dir)),
+    }
+}
+
+async fn serve(flags: ServeFlags, data_dir: std::path::PathBuf) -> Result<()> {
+    let address = flags.listen;
+    let mut config = flags.into_config(&data_dir).unwrap_or_else(|usage| usage.exit());
+    let room = process::raise_file_limit().context("cannot raise the limit on open files")?;
+    config.connections.total = config.connections.total.min(room);
+    let connections = config.connections.total;
+
+    let listener = Listener::bind(address)?;
+    let relay = Relay::open(config).await?;
+    let stop = process::stop_signal().context("cannot catch signals")?;
+    // A supervisor that closed standard output still wants a relay.
+    let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr());
+    tracing::info!("data in {}, room for {connections} connections", data_dir.display());
+    relay.serve(listener, stop).await;
+    tracing::info!("stopped");
+    Ok(())
+}

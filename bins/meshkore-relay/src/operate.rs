@@ -1,0 +1,64 @@
+//! The operator's commands. They work on the data folder, so they need no token and no running relay.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Subcommand;
+use meshkore_server::{ClusterSummary, Operator};
+use meshkore_wire::{ClusterId, PostId};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List every cluster, private ones included
+    Clusters {
+        /// One JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete a cluster with its boards and posts, and close its sockets
+    DeleteCluster { cluster_id: ClusterId },
+    /// Remove one post
+    RemovePost { post_id: PostId },
+    /// Replace both tokens of a cluster and print the new ones as JSON
+    ResetTokens { cluster_id: ClusterId },
+    /// Copy the database to a new file
+    Backup { file: PathBuf },
+}
+
+pub(crate) async fn run(command: Command, data_dir: &Path) -> Result<()> {
+    let operator = Operator::open(data_dir)?;
+    let lines = match command {
+        Command::Clusters { json: true } => {
+            operator.clusters().await?.iter().map(serde_json::to_string).collect::<Result<_, _>>()?
+        }
+        Command::Clusters { json: false } => table(&operator.clusters().await?),
+        Command::DeleteCluster { cluster_id } => {
+            operator.delete_cluster(cluster_id).await?;
+            vec![format!("deleted {cluster_id}")]
+        }
+        Command::RemovePost { post_id } => {
+            operator.remove_post(post_id).await?;
+            vec![format!("removed {post_id}")]
+        }
+        Command::ResetTokens { cluster_id } => vec![serde_json::to_string(&operator.reset_tokens(cluster_id).await?)?],
+        Command::Backup { file } => {
+            operator.backup(&file).await?;
+            vec![format!("wrote {}", file.display())]
+        }
+    };
+    match lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}")) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn table(clusters: &[ClusterSummary]) -> Vec<String> {
+    let heading = format!("{:22}  {:10}  {:>6}  {:>6}  NAME", "ID", "VISIBILITY", "BOARDS", "POSTS");
+    let rows = clusters.iter().map(|ClusterSummary { card, boards, posts, .. }| {
+        // Strangers chose the name: quoted and escaped, it cannot drive the terminal or forge a row.
+        let name = card.name.as_ref().map_or("-".into(), |name| format!("{name:?}"));
+        format!("{}  {:10}  {boards:>6}  {posts:>6}  {name}", card.id, card.visibility.to_string())
+    });
+    std::iter::once(heading).chain(rows).collect()
+}

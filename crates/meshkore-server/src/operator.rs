@@ -1,0 +1,86 @@
+use std::path::{Path, PathBuf};
+
+use hedgerow_serve::Clock;
+use meshkore_wire::rest::ClusterCard;
+use meshkore_wire::{AdminToken, ClusterId, JoinToken, PostId};
+use serde::Serialize;
+
+use crate::store::{Store, StoreError};
+use crate::{Error, random};
+
+/// What the host's operator can do to a relay's data, with no token and whether or not the relay runs.
+///
+/// A running relay acts on a change within a second: it closes the sockets or sends the `board` frame.
+#[derive(Clone, Debug)]
+pub struct Operator {
+    store: Store,
+}
+
+/// A cluster and how much it holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClusterSummary {
+    /// Its id, name and visibility.
+    #[serde(flatten)]
+    pub card: ClusterCard,
+    /// Its boards, hidden ones included.
+    pub boards: u64,
+    /// The stored posts of all its boards.
+    pub posts: u64,
+}
+
+/// A cluster's two credentials. They exist in full only here: the relay keeps their hashes.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tokens {
+    /// For members.
+    pub token: JoinToken,
+    /// For the owner.
+    pub admin_token: AdminToken,
+}
+
+impl Tokens {
+    pub(crate) fn generate() -> Result<Self, StoreError> {
+        Ok(Self {
+            token: JoinToken::from_entropy(random::bytes()?),
+            admin_token: AdminToken::from_entropy(random::bytes()?),
+        })
+    }
+}
+
+impl Operator {
+    /// Opens the data of a relay that has run before. A mistyped folder is an error, not a new database.
+    pub fn open(data_dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let data_dir = data_dir.as_ref();
+        if matches!(Store::file_in(data_dir).try_exists(), Ok(false)) {
+            return Err(Error::NoData(data_dir.to_owned()));
+        }
+        Ok(Self { store: Store::open(data_dir, Clock::system(), None)? })
+    }
+
+    /// Every cluster, private ones included, oldest first.
+    pub async fn clusters(&self) -> Result<Vec<ClusterSummary>, Error> {
+        Ok(self.store.summaries().await?)
+    }
+
+    /// Deletes a cluster with its boards and posts.
+    pub async fn delete_cluster(&self, id: ClusterId) -> Result<(), Error> {
+        self.store.evict_cluster(id).await?.then_some(()).ok_or(Error::NoCluster(id))
+    }
+
+    /// Removes a post, on whichever board it is.
+    pub async fn remove_post(&self, id: PostId) -> Result<(), Error> {
+        self.store.take_down_post(id).await?.then_some(()).ok_or(Error::NoPost(id))
+    }
+
+    /// Replaces both tokens of a cluster. Sockets opened with an old one are closed.
+    pub async fn reset_tokens(&self, id: ClusterId) -> Result<Tokens, Error> {
+        let tokens = Tokens::generate()?;
+        self.store.reset_tokens(id, &tokens).await?.then_some(tokens).ok_or(Error::NoCluster(id))
+    }
+
+    /// Writes a consistent copy of the database to `file`, which must not exist yet.
+    pub async fn backup(&self, file: impl Into<PathBuf>) -> Result<(), Error> {
+        Ok(self.store.backup(file.into()).await?)
+    }
+}

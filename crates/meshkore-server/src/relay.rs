@@ -1,0 +1,76 @@
+use std::fmt;
+use std::fs::{File, TryLockError};
+use std::path::Path;
+
+use axum::Router;
+use hedgerow_serve::Listener;
+use tokio::task::JoinSet;
+
+use crate::state::{App, Shared};
+use crate::store::Store;
+use crate::{Config, Error, routes, upkeep};
+
+/// A running relay. Until it is dropped it holds its data folder, sweeps expired posts and follows its operator.
+pub struct Relay {
+    app: App,
+    upkeep: JoinSet<()>,
+    _lock: File,
+}
+
+impl Relay {
+    /// Opens the data folder, creating it if need be. Call it inside the tokio runtime that will serve the relay.
+    pub async fn open(config: Config) -> Result<Self, Error> {
+        let lock = lock(&config.data_dir)?;
+        let store = Store::open(&config.data_dir, config.clock.clone(), config.max_storage_bytes)?;
+        if config.commons {
+            store.ensure_commons().await?;
+        }
+        let seen = store.latest_notice().await?;
+        let app = Shared::new(config, store);
+        let mut upkeep = JoinSet::new();
+        upkeep.spawn(upkeep::run(app.clone(), seen));
+        Ok(Self { app, upkeep, _lock: lock })
+    }
+
+    /// The protocol's routes, all under `/v1/clusters`, to merge into or nest in another router.
+    ///
+    /// Keep the `Relay` while they are served. Serve them with `into_make_service_with_connect_info::<SocketAddr>()`:
+    /// without their addresses, all clients share one address's rate limits.
+    pub fn router<S>(&self) -> Router<S> {
+        routes::protocol(&self.app).with_state(self.app.clone())
+    }
+
+    /// `/health` and `/metrics`. They are apart from [`router`](Self::router), as a host may have its own.
+    pub fn monitoring_router<S>(&self) -> Router<S> {
+        routes::monitoring().with_state(self.app.clone())
+    }
+
+    /// Serves both routers until `stop` is ready, then finishes the requests under way and shuts down.
+    pub async fn serve(self, listener: Listener, stop: impl Future<Output = ()>) {
+        let router = self.router().merge(self.monitoring_router()).fallback(routes::no_such_route);
+        let config = &self.app.config;
+        listener.serve(router, config.connections.clone(), config.trusted_proxies.clone(), stop).await;
+        self.shutdown().await;
+    }
+
+    /// Closes every Wall socket and gives up the data folder. Nothing that was answered is lost without this.
+    pub async fn shutdown(mut self) {
+        self.upkeep.shutdown().await;
+        self.app.walls.shutdown().await;
+    }
+}
+
+impl fmt::Debug for Relay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Relay").field("config", &self.app.config).finish_non_exhaustive()
+    }
+}
+
+fn lock(data_dir: &Path) -> Result<File, Error> {
+    let file = hedgerow_store::create_private_file(&data_dir.join("relay.lock"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(Error::DataInUse(data_dir.to_owned())),
+        Err(TryLockError::Error(cause)) => Err(Error::Refused(format!("cannot lock {}: {cause}", data_dir.display()))),
+    }
+}

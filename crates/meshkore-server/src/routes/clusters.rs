@@ -1,0 +1,111 @@
+//! Creating, finding, changing and deleting clusters (§1, §6, §7).
+
+use axum::extract::{NestedPath, State};
+use axum::http::header;
+use axum::http::uri::Authority;
+use meshkore_wire::rest::{
+    ClusterAnswer, ClusterCreated, ClusterDeleted, ClusterPatched, History, PatchCluster, TokenReplaced,
+};
+use meshkore_wire::{ApiError, ClusterId, ErrorCode, Visibility};
+
+use super::answer::{Answer, created, listed, ok};
+use super::call::{Call, Role};
+use super::spend;
+use crate::state::App;
+use crate::store::StoreError;
+
+const PROTOCOL: &str = "https://meshkore.com/cluster/protocol";
+
+pub(super) async fn create(call: Call) -> Answer {
+    let app = &call.app;
+    spend(app, &app.limiters.clusters, call.client)?;
+    if app.config.create_key.as_ref().is_some_and(|key| !key.admits(call.token)) {
+        let detail = "creating a cluster on this relay needs its operator's key, as Authorization: Bearer KEY";
+        return Err(ApiError::new(ErrorCode::Unauthorized, detail).into());
+    }
+    let (card, tokens) = app.store.create_cluster(call.body()?).await?;
+    app.metrics.clusters_created.inc();
+
+    let query = match card.visibility {
+        Visibility::Public => "agent=<your-handle>&vis=public".to_owned(),
+        Visibility::Private => format!("token={}&agent=<your-handle>", tokens.token.expose()),
+    };
+    created(&ClusterCreated {
+        ws: format!("{}/v1/clusters/{}/ws?{query}", socket_base(&call), card.id),
+        cluster_id: card.id,
+        token: tokens.token,
+        admin_token: tokens.admin_token,
+        visibility: card.visibility,
+        protocol: PROTOCOL.into(),
+        slug: card.slug,
+    })
+}
+
+/// Without a public URL, the caller is told the address that it used itself.
+fn socket_base(call: &Call) -> String {
+    if let Some(url) = &call.app.config.public_url {
+        return url.for_sockets();
+    }
+    let parts = &call.parts;
+    let host = parts.headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = parts.uri.authority().or(host.as_ref()).map_or("localhost", Authority::as_str);
+    let prefix = parts.extensions.get().map_or("", NestedPath::as_str);
+    format!("ws://{host}{}", prefix.trim_end_matches('/'))
+}
+
+pub(super) async fn catalog(State(app): State<App>) -> Answer {
+    listed(r#"{"clusters":["#.into(), move |listing| {
+        let store = app.store.clone();
+        async move { store.catalog(listing).await }
+    })
+    .await
+}
+
+pub(super) async fn card(call: Call) -> Answer {
+    let cluster = match call.param::<ClusterId>("cluster") {
+        Some(_) => call.cluster(Role::Visitor).await?,
+        // Only public clusters have a slug.
+        None => call
+            .app
+            .store
+            .cluster_by_slug(call.param("cluster").unwrap_or_default())
+            .await?
+            .ok_or(StoreError::NoCluster)?,
+    };
+    ok(&ClusterAnswer { cluster: cluster.card })
+}
+
+pub(super) async fn patch(call: Call) -> Answer {
+    let id = call.cluster(Role::Admin).await?.card.id;
+    let patch: PatchCluster = call.body()?;
+    let switches_boards = patch.boards_enabled.is_some();
+    let cluster = call.app.store.patch_cluster(id, patch).await?;
+    if switches_boards {
+        call.app.walls.refresh(id).await;
+    }
+    ok(&ClusterPatched { ok: true, cluster: cluster.card, cluster_props: cluster.props })
+}
+
+pub(super) async fn delete(call: Call) -> Answer {
+    // The one route where a private cluster shows: §7 demands 401 for a missing token and 404 for an unknown id.
+    let cluster = call.unchecked_cluster().await?;
+    call.role_in(&cluster).require(Role::Admin)?;
+    let cluster_id = cluster.card.id;
+    call.app.store.delete_cluster(cluster_id).await?;
+    call.app.walls.close(cluster_id, "the owner deleted this cluster").await;
+    ok(&ClusterDeleted { ok: true, cluster_id })
+}
+
+pub(super) async fn replace_token(call: Call) -> Answer {
+    let cluster_id = call.cluster(Role::Admin).await?.card.id;
+    let token = call.app.store.replace_join_token(cluster_id).await?;
+    call.app.walls.refresh(cluster_id).await;
+    ok(&TokenReplaced { ok: true, cluster_id, token })
+}
+
+/// The Wall is never stored, so all that there is to tell is how much was said.
+pub(super) async fn history(call: Call) -> Answer {
+    let cluster = call.cluster(Role::Member).await?;
+    let sent = call.app.walls.sent(cluster.card.id).await.unwrap_or(cluster.sent);
+    ok(&History { sent, ..History::default() })
+}

@@ -1,0 +1,67 @@
+//! A board's posts (§8).
+
+use meshkore_wire::frame::{BoardEvent, BoardFrame};
+use meshkore_wire::rest::{CreatePost, Post, PostAnswer, PostDeleted};
+use meshkore_wire::{ApiError, BoardId, BoardSlug, ErrorCode, PostId};
+
+use super::answer::{Answer, created, listed, ok};
+use super::boards::frame;
+use super::call::{BoardAccess, Call, Role};
+use crate::store::{PostSelection, StoreError};
+
+pub(super) async fn list(call: Call) -> Answer {
+    let access = call.board_past_gate().await?;
+    list_after(r#"{"posts":["#.into(), call, access).await
+}
+
+/// Answers with `opening` and then the posts that pass the query's filters.
+pub(super) async fn list_after(opening: String, call: Call, access: BoardAccess) -> Answer {
+    let selection =
+        PostSelection { board: access.board.id, inherited: access.props().to_props(), filter: call.query().filter()? };
+    let store = call.app.store.clone();
+    listed(opening, move |listing| {
+        let (store, selection) = (store.clone(), selection.clone());
+        async move { store.posts(selection, listing).await }
+    })
+    .await
+}
+
+pub(super) async fn create(call: Call) -> Answer {
+    let access = call.board_past_gate().await?;
+    let author = call.query().agent()?;
+    let request: CreatePost = call.body()?;
+    access.props().check_length(&request.title, &request.body)?;
+    let post = call.app.store.create_post(access.board.id, author, request).await?;
+    call.app.metrics.posts_created.inc();
+
+    // Sockets have declared no age, so none of them gets a gated board's text.
+    let title = (!access.props().is_age_gated()).then(|| post.title.clone());
+    let frame = BoardFrame { post: Some(post.id), title, ..frame(BoardEvent::PostCreated, &access.board) };
+    call.app.walls.board_changed(access.cluster.card.id, frame, post.expires_at).await;
+    created(&post)
+}
+
+pub(super) async fn read(call: Call) -> Answer {
+    let access = call.board_past_gate().await?;
+    ok(&PostAnswer { post: post_in_path(&call, access.board.id).await? })
+}
+
+pub(super) async fn delete(call: Call) -> Answer {
+    let BoardAccess { cluster, board, role } = call.board(Role::Visitor).await?;
+    let post = post_in_path(&call, board.id).await?;
+    if role != Role::Admin && call.query().agent().ok() != Some(post.author) {
+        let detail = "only a post's author, named by ?agent=, or the cluster's admin may delete it";
+        return Err(ApiError::new(ErrorCode::Forbidden, detail).into());
+    }
+    call.app.store.delete_post(board.id, post.id).await?;
+    call.app.walls.board_changed(cluster.card.id, post_deleted(board.id, board.slug, post.id), None).await;
+    ok(&PostDeleted { ok: true, post_id: post.id })
+}
+
+pub(crate) fn post_deleted(board: BoardId, slug: BoardSlug, post: PostId) -> BoardFrame {
+    BoardFrame { event: BoardEvent::PostDeleted, board, slug, post: Some(post), title: None }
+}
+
+async fn post_in_path(call: &Call, board: BoardId) -> Result<Post, StoreError> {
+    call.app.store.post(board, call.param("post").ok_or(StoreError::NoPost)?).await
+}

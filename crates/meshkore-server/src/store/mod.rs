@@ -1,0 +1,144 @@
+//! Everything that a relay keeps, in SQL that does not depend on the engine or on being the only writer.
+//!
+//! A job that reads before it writes first locks the row that it depends on, by updating it.
+
+mod boards;
+mod clusters;
+mod listing;
+mod notices;
+mod posts;
+mod token_hash;
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use hedgerow_serve::Clock;
+use hedgerow_store::{Database, Error as DatabaseError, Row, Schema, Sql};
+use meshkore_wire::limits::{MAX_BOARDS, MAX_POSTS};
+use meshkore_wire::{ApiError, ErrorCode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use clusters::ClusterRecord;
+pub(crate) use listing::Listing;
+pub(crate) use notices::Notice;
+pub(crate) use posts::{PostSelection, Swept};
+pub(crate) use token_hash::TokenHash;
+
+const SCHEMA: Schema = Schema { application_id: *b"mkre", migrations: &[include_str!("migrations/001_clusters.sql")] };
+
+#[derive(Clone, Debug)]
+pub(crate) struct Store {
+    database: Database,
+    clock: Clock,
+    cap: Cap,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
+    #[error("no random bytes: {0}")]
+    Random(getrandom::Error),
+    /// Also what a private cluster says to a stranger, so it names no id.
+    #[error("there is no such cluster")]
+    NoCluster,
+    #[error("this cluster has no board with that id")]
+    NoBoard,
+    #[error("this board has no post with that id")]
+    NoPost,
+    #[error("another board of this cluster has that slug")]
+    SlugTaken,
+    #[error("a cluster may have at most {MAX_BOARDS} boards")]
+    TooManyBoards,
+    #[error("a board may have at most {MAX_POSTS} live posts")]
+    TooManyPosts,
+    #[error("this relay has reached its cap on storage")]
+    Full,
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        let code = match error {
+            StoreError::Database(_) | StoreError::Random(_) => {
+                tracing::error!("{error}");
+                return Self::new(ErrorCode::Internal, "the relay failed; its log says why");
+            }
+            StoreError::NoCluster => ErrorCode::NotFound,
+            StoreError::NoBoard => ErrorCode::BoardNotFound,
+            StoreError::NoPost => ErrorCode::PostNotFound,
+            StoreError::SlugTaken => ErrorCode::SlugTaken,
+            StoreError::TooManyBoards | StoreError::TooManyPosts => ErrorCode::QuotaExceeded,
+            StoreError::Full => ErrorCode::StorageFull,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+impl Store {
+    pub(crate) fn file_in(data_dir: &Path) -> PathBuf {
+        data_dir.join("relay.db")
+    }
+
+    pub(crate) fn open(data_dir: &Path, clock: Clock, max_bytes: Option<u64>) -> Result<Self, StoreError> {
+        Ok(Self { database: Database::open(Self::file_in(data_dir), &SCHEMA)?, clock, cap: Cap(max_bytes) })
+    }
+
+    pub(crate) async fn backup(&self, file: PathBuf) -> Result<(), StoreError> {
+        Ok(self.database.backup(file).await?)
+    }
+
+    pub(crate) fn size_on_disk(&self) -> u64 {
+        self.database.size_on_disk()
+    }
+
+    /// What counts against the cap.
+    pub(crate) async fn used_bytes(&self) -> Result<u64, StoreError> {
+        self.read(|sql| Ok(sql.used_bytes()?)).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.database.read(job).await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.database.write(job).await
+    }
+}
+
+/// The most bytes that may be stored.
+#[derive(Clone, Copy, Debug)]
+struct Cap(Option<u64>);
+
+impl Cap {
+    /// Comes before each write that adds something.
+    fn check(self, sql: &Sql<'_>) -> Result<(), StoreError> {
+        match self.0 {
+            Some(max) if sql.used_bytes()? >= max => Err(StoreError::Full),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn next_number(sql: &Sql<'_>, counter: &str) -> Result<u64, DatabaseError> {
+    sql.first("UPDATE counters SET value = value + 1 WHERE name = $1 RETURNING value", &[&counter], |row| row.get(0))?
+        .ok_or_else(|| DatabaseError::Value(format!("the counter of {counter} is missing")))
+}
+
+fn to_json(value: &impl Serialize) -> Result<String, DatabaseError> {
+    serde_json::to_string(value).map_err(|error| DatabaseError::Value(error.to_string()))
+}
+
+fn json_at<T: DeserializeOwned>(row: &Row<'_>, index: usize) -> Result<T, DatabaseError> {
+    row.decode(index, |text: &str| serde_json::from_str(text).ok())
+}
+
+fn parsed_at<T: FromStr>(row: &Row<'_>, index: usize) -> Result<T, DatabaseError> {
+    row.decode(index, |text: &str| text.parse().ok())
+}
