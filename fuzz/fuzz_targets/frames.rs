@@ -5,10 +5,15 @@
 use meshkore_wire::frame::{Inbound, Origin, ServerFrame, Stamp};
 use meshkore_wire::hashtag::hashtags;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(text) = str::from_utf8(bytes) {
         let _ = ServerFrame::parse(text);
+        // The crate's own scanner and serde_json must agree on what is JSON.
+        let frame = format!(r#"{{"payload":{text}}}"#);
+        let refused = Inbound::parse(&frame).is_err_and(|error| error.detail.contains("not valid JSON"));
+        assert_eq!(refused, serde_json::from_str::<&RawValue>(&frame).is_err());
     }
     let Ok(Inbound::Submission(submission)) = Inbound::parse_binary(bytes) else { return };
     if let Some(text) = submission.tagged_text() {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
+use super::scan::{self, Json};
 use super::{PING, raw};
 use crate::limits::{MAX_FRAME_BYTES, MAX_JSON_DEPTH, MAX_RECIPIENTS};
 use crate::{ApiError, ErrorCode};
@@ -67,19 +68,18 @@ impl<'a> Inbound<'a> {
         }
         // A file piped into a socket may open with a byte-order mark, which
         // must not turn a direct message into a broadcast of its text.
-        let json = frame.trim_start_matches('\u{feff}').trim_matches(JSON_SPACE);
-        let broadcast = |payload| Submission { to: None, payload };
-        Ok(Self::Submission(match json.as_bytes().first() {
-            Some(b'{') => match raw::members(json, ["to", "payload"]) {
-                Ok([to, payload]) => Submission::from_object(to, payload.unwrap_or(json))?,
-                Err(error) if opens_like_a_submission(json) => {
-                    return Err(ApiError::new(ErrorCode::BadJson, format!("the frame is not valid JSON: {error}")));
-                }
-                Err(_) => broadcast(Payload::Text(frame)),
-            },
-            Some(b'"') if serde_json::from_str::<&RawValue>(json).is_ok() => broadcast(Payload::Json(json)),
-            _ => broadcast(Payload::Text(frame)),
-        }))
+        let json = frame.strip_prefix('\u{feff}').unwrap_or(frame);
+        if let Some(([to, payload], whole)) = raw::members(json, ["to", "payload"]) {
+            return Submission::from_object(to.map(|to| to.text), payload.unwrap_or(whole)).map(Self::Submission);
+        }
+        let json = json.trim_matches(JSON_SPACE);
+        if opens_like_a_submission(json) {
+            let fault =
+                serde_json::from_str::<&RawValue>(json).err().map(|fault| fault.to_string()).unwrap_or_default();
+            return Err(ApiError::new(ErrorCode::BadJson, format!("the frame is not valid JSON: {fault}")));
+        }
+        let payload = if scan::is_string(json) { Payload::Json(json) } else { Payload::Text(frame) };
+        Ok(Self::Submission(Submission { to: None, payload }))
     }
 
     /// Reads a binary frame, which counts as text if it is UTF-8.
@@ -102,14 +102,15 @@ fn check_size(bytes: usize) -> Result<(), ApiError> {
     }
 }
 
-fn opens_like_a_submission(object: &str) -> bool {
-    let first = object[1..].trim_start_matches(JSON_SPACE);
+fn opens_like_a_submission(json: &str) -> bool {
+    let first = json.strip_prefix('{').unwrap_or_default().trim_start_matches(JSON_SPACE);
     first.starts_with("\"to\"") || first.starts_with("\"payload\"")
 }
 
 impl<'a> Submission<'a> {
-    fn from_object(to: Option<&'a str>, payload: &'a str) -> Result<Self, ApiError> {
-        if raw::nests_deeper_than(payload, MAX_JSON_DEPTH) {
+    #[inline]
+    fn from_object(to: Option<&'a str>, payload: Json<'a>) -> Result<Self, ApiError> {
+        if payload.depth > MAX_JSON_DEPTH {
             let detail = format!("the payload nests more than {MAX_JSON_DEPTH} levels deep");
             return Err(ApiError::new(ErrorCode::BadJson, detail));
         }
@@ -120,7 +121,7 @@ impl<'a> Submission<'a> {
                 ApiError::new(ErrorCode::BadTo, detail)
             })?),
         };
-        Ok(Self { to, payload: Payload::Json(payload) })
+        Ok(Self { to, payload: Payload::Json(payload.text) })
     }
 
     /// Whom it is for; `None` is everyone.
@@ -137,7 +138,7 @@ impl<'a> Submission<'a> {
         match self.payload {
             Payload::Text(text) => has_hash.then_some(Cow::Borrowed(text)),
             Payload::Json(json) if !has_hash && !json.contains("\\u0023") => None,
-            Payload::Json(json) if json.starts_with('{') => raw::string(raw::members(json, ["text"]).ok()?[0]?),
+            Payload::Json(json) if json.starts_with('{') => raw::string_member(json, "text"),
             Payload::Json(json) => raw::string(json),
         }
     }

@@ -32,6 +32,7 @@ mod client;
 mod envelope;
 mod inbound;
 mod raw;
+mod scan;
 mod server;
 
 pub use client::{ClientFrame, Recipients};

@@ -198,8 +198,7 @@ fn kind_of(frame: &str) -> serde_json::Result<Cow<'_, str>> {
     if let Some((kind, _)) = leading.filter(|(kind, _)| !kind.contains('\\')) {
         return Ok(Cow::Borrowed(kind));
     }
-    let [kind] = raw::members(frame, ["kind"])?;
-    Ok(kind.and_then(raw::string).unwrap_or_default())
+    raw::string_member(frame, "kind").ok_or_else(|| serde::de::Error::custom("it is not an object with a `kind`"))
 }
 
 /// Another relay may echo a detail that ours would refuse; that must not cost the whole frame.
