@@ -4,7 +4,9 @@
 pub mod frame;
 pub mod hashtag;
 pub mod limits;
+pub mod content;
 pub mod rest;
+pub mod stream;
 pub mod wall;
 
 mod error;
