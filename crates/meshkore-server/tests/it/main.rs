@@ -1,0 +1,10 @@
+//! The relay over real sockets and real files.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it too")]
+
+mod clusters;
+mod limits;
+mod mounting;
+mod operator;
+mod posts;
+mod privacy;
+mod support;
