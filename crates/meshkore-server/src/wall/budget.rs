@@ -56,7 +56,6 @@ mod tests {
     #[test]
     fn nobody_passes_the_limit() {
         let budget = Budget::new(1000);
-        let granted: usize = (1..=500).rev().take_while(|&size| budget.adjust(0, size)).sum();
-        assert_eq!(granted, 500 + 499);
+        assert_eq!([500, 400, 99, 2].map(|size| budget.adjust(0, size)), [true, true, true, false]);
     }
 }

@@ -8,3 +8,5 @@ mod operator;
 mod posts;
 mod privacy;
 mod support;
+mod wall_limits;
+mod wall_protocol;
