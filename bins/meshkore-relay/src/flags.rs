@@ -34,7 +34,7 @@ pub(crate) struct ServeFlags {
     #[arg(long, env = "MESHKORE_RELAY_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8787")]
     pub(crate) listen: SocketAddr,
 
-    /// Where clients reach the relay, such as https://relay.example; needed off loopback
+    /// The http or https URL at which clients reach the relay; needed off loopback
     #[arg(long, env = "MESHKORE_RELAY_PUBLIC_URL", value_name = "URL")]
     public_url: Option<PublicUrl>,
 

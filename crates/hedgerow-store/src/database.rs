@@ -34,7 +34,11 @@ impl Database {
         if connection.is_readonly(rusqlite::MAIN_DB)? {
             return Err(Error::file(&path, std::io::ErrorKind::PermissionDenied.into()));
         }
-        schema.prepare(&mut connection, &path)?;
+        schema.prepare(&mut connection, &path).map_err(|error| match error {
+            // SQLite's own messages do not name the file.
+            Error::Engine(cause) => Error::file(&path, std::io::Error::other(cause)),
+            refusal => refusal,
+        })?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Self(Arc::new(Shared {
             idle_readers: Mutex::default(),

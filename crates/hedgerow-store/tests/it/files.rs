@@ -13,7 +13,8 @@ async fn a_migration_runs_once_and_a_failing_one_leaves_nothing() {
     let (database, folder) = open();
     let path = folder.path().join("test.db");
     insert(&database, 1).await.unwrap();
-    assert!(Database::open(&path, &BROKEN).is_err());
+    let error = Database::open(&path, &BROKEN).unwrap_err().to_string();
+    assert!(error.contains("test.db") && error.contains("nonsense"), "{error}");
     assert_eq!(numbers(&database).await, [1]);
     for _ in 0..2 {
         assert_eq!(numbers(&Database::open(&path, &NEXT).unwrap()).await, [1, 2]);
