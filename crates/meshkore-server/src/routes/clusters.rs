@@ -105,7 +105,15 @@ pub(super) async fn replace_token(call: Call) -> Answer {
 
 /// The Wall is never stored, so all that there is to tell is how much was said.
 pub(super) async fn history(call: Call) -> Answer {
-    let cluster = call.cluster(Role::Member).await?;
-    let sent = call.app.walls.sent(cluster.card.id).await.unwrap_or(cluster.sent);
+    let id = call.cluster(Role::Member).await?.card.id;
+    let walls = &call.app.walls;
+    let sent = match walls.sent(id).await {
+        Some(sent) => sent,
+        // The stored mark runs ahead while a room is live, so it counts only if there was none before or after.
+        None => {
+            let mark = call.unchecked_cluster().await?.sent;
+            walls.sent(id).await.unwrap_or(mark)
+        }
+    };
     ok(&History { sent, ..History::default() })
 }
