@@ -1,0 +1,90 @@
+//! Clusters, boards and posts in words. All that others wrote is made safe here.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use mesh_assistant::display::{self, block, line};
+use meshkore_client::Rules;
+use meshkore_wire::{
+    props::Effective,
+    rest::{Board, ClusterCard, Post},
+};
+
+/// Starts each line of someone's text.
+pub(crate) const MARGIN: &str = "  | ";
+
+pub(crate) fn card(card: &ClusterCard) -> String {
+    let name = line(card.name.as_deref().unwrap_or("A cluster with no name"));
+    let facts = [Some(card.visibility.to_string()), card.slug.as_deref().map(line), card.topic.as_deref().map(line)];
+    format!("{name} ({}){}", commas(facts.into_iter().flatten()), quoted(card.description.as_deref()))
+}
+
+pub(crate) fn rules(rules: &Rules) -> String {
+    let mut text = card(&rules.card) + &indented(props(rules.props.effective()));
+    for each in &rules.boards {
+        text += "\n";
+        text += &board(rules, each);
+    }
+    text
+}
+
+pub(crate) fn board(rules: &Rules, board: &Board) -> String {
+    let name = if board.slug == *board.name { String::new() } else { format!("  {}", line(&board.name)) };
+    format!("#{}{name}{}{}", board.slug, indented(props(rules.for_board(board))), quoted(board.about.as_deref()))
+}
+
+pub(crate) fn post(rules: &Rules, post: &Post) -> String {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
+    let effective = rules.for_post(post);
+    let facts = [
+        Some(format!("by {}", line(post.author.as_str()))),
+        effective.place.map(display::place),
+        effective.lang.map(|lang| line(lang.as_str())),
+        Some(format!("{} ago", span(now.saturating_sub(post.created_at)))),
+        post.expires_at.map(|end| format!("{} left", span(end.saturating_sub(now)))),
+    ];
+    let file = post.file.as_ref().map(|file| format!("file: {}", line(&file.url)));
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    format!("{}  {}\n  {facts}{}{}", post.id, line(&post.title), indented(file), quoted(Some(&post.body)))
+}
+
+/// One a line, or `none` if there are none.
+pub(crate) fn list(items: impl Iterator<Item = String>, none: &str) -> String {
+    let items: Vec<_> = items.collect();
+    if items.is_empty() { none.into() } else { items.join("\n") }
+}
+
+pub(crate) fn commas(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    items.into_iter().map(|item| line(item.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+fn props(props: Effective<'_>) -> Option<String> {
+    let expected = props.entry.and_then(|entry| entry.require.as_ref()).filter(|tags| !tags.is_empty());
+    let facts = [
+        props.place.map(display::place),
+        props.lang.map(|lang| format!("language {}", line(lang.as_str()))),
+        props.age_min().filter(|&age| age > 0).map(|age| format!("ages {age} and up")),
+        expected.map(|tags| format!("for {}", commas(tags))),
+        props.post_max_chars().map(|max| format!("posts of up to {max} characters")),
+    ];
+    let facts: Vec<_> = facts.into_iter().flatten().collect();
+    (!facts.is_empty()).then(|| facts.join(" · "))
+}
+
+fn indented(text: Option<String>) -> String {
+    text.map(|text| format!("\n  {text}")).unwrap_or_default()
+}
+
+fn quoted(text: Option<&str>) -> String {
+    let text = text.filter(|text| !text.trim().is_empty());
+    text.map(|text| format!("\n{MARGIN}{}", block(text, MARGIN))).unwrap_or_default()
+}
+
+fn span(seconds: u64) -> String {
+    let rounded = |unit: u64| seconds.saturating_add(unit / 2) / unit;
+    match seconds {
+        ..90 => format!("{seconds} s"),
+        90..5_400 => format!("{} min", rounded(60)),
+        5_400..172_800 => format!("{} h", rounded(3_600)),
+        _ => format!("{} days", rounded(86_400)),
+    }
+}

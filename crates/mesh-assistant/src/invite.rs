@@ -1,0 +1,55 @@
+use std::str::FromStr;
+
+use meshkore_client::RelayUrl;
+use meshkore_wire::{ClusterId, JoinToken};
+
+use crate::Error;
+
+const ROUTE: &str = "/v1/clusters/";
+
+/// All that a friend needs to get in: `https://relay.example/v1/clusters/c_…#ck_…`.
+///
+/// The token is the URL's fragment, which a browser or a link preview does not send. Parsing
+/// also takes the `ws` URL that a relay gives a cluster's creator.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invite {
+    /// Where the cluster is.
+    pub relay: RelayUrl,
+    /// Its address there.
+    pub cluster: ClusterId,
+    /// What a private cluster needs.
+    pub token: Option<JoinToken>,
+}
+
+impl Invite {
+    /// The string to hand over. It holds the token.
+    pub fn expose(&self) -> String {
+        let url = format!("{}{ROUTE}{}", self.relay, self.cluster);
+        match &self.token {
+            Some(token) => format!("{url}#{}", token.expose()),
+            None => url,
+        }
+    }
+}
+
+impl FromStr for Invite {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        fn part<T: FromStr<Err: ToString>>(text: &str) -> Result<T, Error> {
+            text.parse().map_err(|fault: T::Err| Error::BadInvite(fault.to_string()))
+        }
+
+        // What clings to a link that is copied out of a message or a file.
+        let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}<>\"'`".contains(c));
+        let (text, fragment) = text.split_once('#').map_or((text, None), |(url, token)| (url, Some(token)));
+        let (url, query) = text.split_once('?').unwrap_or((text, ""));
+        let (relay, cluster) = url.rsplit_once(ROUTE).ok_or_else(|| Error::BadInvite(format!("it has no {ROUTE}")))?;
+        let in_query = meshkore_wire::rest::Query::new(query).token();
+        Ok(Self {
+            relay: part(relay)?,
+            cluster: part(cluster.trim_end_matches('/').trim_end_matches("/ws"))?,
+            token: fragment.or(in_query.as_deref()).map(part).transpose()?,
+        })
+    }
+}
