@@ -20,6 +20,7 @@ use tower::Service;
 
 use super::TrustedProxies;
 use super::admission::{Admission, Full};
+use super::greeting::{Hold, SpeaksFirst};
 use super::socket::{Permits, ProxiedSeat, Socket};
 
 /// The system lowers this to its own maximum.
@@ -173,16 +174,19 @@ impl Server {
             let _ = stream.set_nodelay(true);
         }
         let proxied = permits.proxied.clone();
-        let socket = TokioIo::new(Socket::new(stream, permits, self.write_timeout));
+        let hold = &Hold::default();
+        let socket = TokioIo::new(Socket::new(stream, permits, self.write_timeout, hold.clone()));
         let service = service_fn(|mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
             let seated = proxied.as_ref().map_or(Ok(()), |seat| self.reseat(seat, &request));
             let answer = seated.map(|()| self.router.clone().call(request));
             async move {
-                match answer {
-                    Ok(answer) => answer.await,
-                    Err(Full) => Ok::<_, Infallible>(too_many_connections()),
+                let Ok(answer) = answer else { return Ok::<_, Infallible>(too_many_connections()) };
+                let answer = answer.await?;
+                if answer.extensions().get::<SpeaksFirst>().is_some() {
+                    hold.next_answer();
                 }
+                Ok(answer)
             }
         });
 

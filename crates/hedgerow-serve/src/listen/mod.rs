@@ -3,6 +3,7 @@
 mod address;
 mod admission;
 mod body;
+mod greeting;
 mod listener;
 mod metrics;
 pub mod process;
@@ -11,6 +12,7 @@ mod socket;
 
 pub use address::{ClientAddress, InvalidNetwork, Network, TrustedProxies};
 pub use body::{BodyError, read_body};
+pub use greeting::SpeaksFirst;
 pub use listener::{BindError, ConnectionLimits, Listener};
 pub use metrics::metrics_response;
 pub use rate::{Rate, RateLimiter};

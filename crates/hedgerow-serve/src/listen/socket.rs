@@ -13,6 +13,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Sleep, sleep};
 
 use super::admission::Seat;
+use super::greeting::{Greeting, Hold};
 
 /// The seat of whichever client a proxy is using a connection for.
 pub(super) type ProxiedSeat = Arc<Mutex<Option<Seat>>>;
@@ -31,11 +32,29 @@ pub(super) struct Socket {
     write_timeout: Duration,
     /// Exists only while a write is blocked.
     stall: Option<Pin<Box<Sleep>>>,
+    /// Exists until the connection is upgraded and written to.
+    greeting: Option<Box<Greeting>>,
 }
 
 impl Socket {
-    pub(super) fn new(stream: TcpStream, permits: Permits, write_timeout: Duration) -> Self {
-        Self { _permits: permits, stream, write_timeout, stall: None }
+    pub(super) fn new(stream: TcpStream, permits: Permits, write_timeout: Duration, hold: Hold) -> Self {
+        Self { _permits: permits, stream, write_timeout, stall: None, greeting: Some(Greeting::new(hold)) }
+    }
+
+    fn write(&mut self, cx: &mut Context<'_>, slices: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
+        let mut write = |slices: &[IoSlice<'_>]| match slices {
+            // `send` skips the file layer that `writev` goes through.
+            [only] => Pin::new(&mut self.stream).poll_write(cx, only),
+            _ => Pin::new(&mut self.stream).poll_write_vectored(cx, slices),
+        };
+        if let Some(greeting) = self.greeting.as_mut().filter(|greeting| greeting.is_active()) {
+            let taken = ready!(greeting.write(slices, &mut write))?;
+            self.greeting.take_if(|greeting| !greeting.is_active());
+            if taken > 0 {
+                return Poll::Ready(Ok(taken));
+            }
+        }
+        write(slices)
     }
 
     fn unless_stalled(&mut self, cx: &mut Context<'_>, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
@@ -55,22 +74,18 @@ impl AsyncRead for Socket {
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write(cx, bytes);
-        self.unless_stalled(cx, written)
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
 
     fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        // `send` skips the file layer that `writev` goes through.
-        if let [only] = slices {
-            return self.poll_write(cx, only);
-        }
-        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
-        self.unless_stalled(cx, written)
+        let this = self.get_mut();
+        let written = this.write(cx, slices);
+        this.unless_stalled(cx, written)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -78,6 +93,7 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.greeting.iter().for_each(|greeting| greeting.flush());
         Pin::new(&mut self.stream).poll_flush(cx)
     }
 

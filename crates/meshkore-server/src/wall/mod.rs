@@ -24,7 +24,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::Request as HttpRequest;
 use axum::response::Response;
-use hedgerow_serve::Clock;
+use hedgerow_serve::{Clock, SpeaksFirst};
 use meshkore_wire::frame::BoardFrame;
 use meshkore_wire::rest::Query;
 use meshkore_wire::{ApiError, ClusterId, ErrorCode};
@@ -186,7 +186,9 @@ fn handshake(
         return Err(unauthorized());
     }
     let occupant = gate.occupant(Query::new(request.uri().query().unwrap_or_default()), token.is_some())?;
-    let response = create_response_with_body(request, Body::empty)
+    let mut response = create_response_with_body(request, Body::empty)
         .map_err(|error| ApiError::new(ErrorCode::BadRequest, format!("not a WebSocket handshake: {error}")))?;
+    // `ready` follows at once.
+    response.extensions_mut().insert(SpeaksFirst);
     Ok((Command::Join { upgrade: hyper::upgrade::on(request), occupant, token }, response))
 }
