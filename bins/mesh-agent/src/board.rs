@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(crate) struct Which {
-    /// A saved name, `commons`, a public slug, an id or an invite
+    /// A saved name, `commons`, an id or an invite
     cluster: String,
     /// The board's slug or id
     board: String,
@@ -110,7 +110,7 @@ pub(crate) enum Command {
 pub(crate) async fn run(command: Command, assistant: &Assistant, output: Output) -> anyhow::Result<()> {
     match command {
         Command::List { cluster } => {
-            let rules = assistant.room(&cluster).await?.rules().await?;
+            let rules = assistant.visit(&cluster).await?.rules().await?;
             let boards = rules.boards.iter().map(|board| describe::board(&rules, board));
             output.print(&rules.boards, || describe::list(boards, "This cluster has no boards."))
         }
@@ -119,7 +119,7 @@ pub(crate) async fn run(command: Command, assistant: &Assistant, output: Output)
             if let Some(centre) = near {
                 filter = filter.near(centre, km)?;
             }
-            let (rules, board, posts) = assistant.room(&which.cluster).await?.read(&which.board, &filter).await?;
+            let (rules, board, posts) = assistant.visit(&which.cluster).await?.read(&which.board, &filter).await?;
             output.print(
                 &json!({ "board": board, "effective_props": rules.for_board(&board).to_props(), "posts": posts }),
                 || {

@@ -108,7 +108,7 @@ pub(crate) async fn run(command: Command, assistant: &Assistant, output: Output)
             output
                 .print(&cards, || describe::list(cards.iter().map(describe::card), "The relay has no public clusters."))
         }
-        Command::Show { cluster } => print_rules(&assistant.room(&cluster).await?, output).await,
+        Command::Show { cluster } => print_rules(&assistant.visit(&cluster).await?, output).await,
         Command::Set { cluster, boards, props } => {
             let patch = PatchCluster { boards_enabled: boards, props: props.into() };
             ensure!(patch != PatchCluster::default(), "say what to change; --help lists the flags");

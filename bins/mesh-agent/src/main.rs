@@ -22,7 +22,7 @@ use crate::output::Output;
 
 /// Talk, post and manage MeshKore clusters.
 ///
-/// A CLUSTER is a saved name, `commons`, a public slug, an id or an invite.
+/// A CLUSTER is a saved name, `commons`, an id or an invite. A public slug is enough to read or join one.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {

@@ -14,7 +14,7 @@ use crate::{input, output::Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A saved name, `commons`, a public slug, an id or an invite
+    /// A saved name, `commons`, an id or an invite
     cluster: String,
     /// What to say; `-` reads standard input
     #[arg(required_unless_present = "media")]

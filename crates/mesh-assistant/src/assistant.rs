@@ -84,7 +84,7 @@ impl Assistant {
         Room::new(self, self.home.update(|saved: &mut Saved| saved.remember(record, None))?)
     }
 
-    /// Saves a cluster, named as for [`room`](Self::room), once its relay has accepted the
+    /// Saves a cluster, named as for [`visit`](Self::visit), once its relay has accepted the
     /// tokens. Joining again renames it, or updates them.
     pub async fn join(
         &self,
@@ -103,9 +103,21 @@ impl Assistant {
         Ok((Room::new(self, record)?, card))
     }
 
-    /// Finds a cluster by its saved name, `commons`, an id, a public slug on the default relay,
-    /// or an invite. Nothing is saved.
+    /// Finds a cluster by its saved name, `commons`, an id or an invite. Nothing is saved.
+    ///
+    /// A public slug will not do: anyone can take the slug that spells a private cluster's saved
+    /// name, and would hear what is sent from a home that lacks that name.
     pub async fn room(&self, cluster: &str) -> Result<Room, Error> {
+        let name = cluster.trim();
+        if is_slug(name) && name != COMMONS {
+            let record = self.saved()?.find(name, &self.relay).cloned();
+            return Room::new(self, record.ok_or_else(|| Error::NotJoined(name.to_owned()))?);
+        }
+        self.visit(cluster).await
+    }
+
+    /// Like [`room`](Self::room), for reading: it also takes a public slug on the default relay.
+    pub async fn visit(&self, cluster: &str) -> Result<Room, Error> {
         Room::new(self, self.resolve(cluster).await?)
     }
 

@@ -28,6 +28,8 @@ pub enum Error {
     BadClusterName,
     #[error("no saved cluster is called {name}, and {relay} has no such public cluster; a private one needs an invite")]
     UnknownCluster { name: String, relay: String },
+    #[error("no saved cluster is called {0}; join it first, by its invite or its public slug")]
+    NotJoined(String),
     #[error("no saved cluster has that name or id")]
     NotSaved,
     #[error("a saved name is lower-case letters and digits, joined by single hyphens, and not \"commons\"")]
@@ -62,7 +64,7 @@ impl Error {
             Self::Client(Client::Network(_)) => "network",
             Self::Undelivered(_) => "undelivered",
             Self::PartlyDelivered { .. } => "partly_delivered",
-            Self::UnknownCluster { .. } | Self::NotSaved => ErrorCode::NotFound.as_str(),
+            Self::UnknownCluster { .. } | Self::NotJoined(_) | Self::NotSaved => ErrorCode::NotFound.as_str(),
             Self::UnknownBoard(_) => ErrorCode::BoardNotFound.as_str(),
             Self::StaleInvite | Self::NotAdmin => ErrorCode::Unauthorized.as_str(),
             Self::Parse(_) | Self::BadInvite(_) | Self::BadClusterName | Self::BadSavedName => {

@@ -53,3 +53,27 @@ impl FromStr for Invite {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INVITE: &str = "https://relay.example/mesh/v1/clusters/c_0123456789abcdef0123#ck_s3cret";
+
+    #[test]
+    fn a_socket_url_is_an_invite_too() {
+        let socket =
+            "wss://relay.example/mesh/v1/clusters/c_0123456789abcdef0123/ws?token=ck_s3cret&agent=<your-handle>";
+        for text in [INVITE, socket] {
+            assert_eq!(text.parse::<Invite>().unwrap().expose(), INVITE);
+        }
+    }
+
+    #[test]
+    fn a_mangled_invite_is_not_quoted() {
+        for (good, bad) in [("https", "ftp"), ("/v1", ""), ("c_0", "c_"), ("ck_", "ak_"), ("#", "")] {
+            let error = INVITE.replacen(good, bad, 1).parse::<Invite>().unwrap_err();
+            assert!(!format!("{error} {error:?}").contains("s3cret"));
+        }
+    }
+}

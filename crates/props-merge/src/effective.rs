@@ -87,10 +87,6 @@ impl<'a> From<&'a Props> for Effective<'a> {
 
 impl<'a> From<&'a PostProps> for Effective<'a> {
     fn from(props: &'a PostProps) -> Self {
-        Self {
-            place: props.place.as_ref(),
-            lang: props.lang.as_ref(),
-            ..Self::default()
-        }
+        Self { place: props.place.as_ref(), lang: props.lang.as_ref(), ..Self::default() }
     }
 }

@@ -30,11 +30,7 @@ impl Filter {
 
     /// Reads the query parameters of those names. `km` means nothing without `near`, and an
     /// empty `lang` is no filter.
-    pub fn from_params(
-        near: Option<&str>,
-        km: Option<&str>,
-        lang: Option<&str>,
-    ) -> Result<Self, InvalidProp> {
+    pub fn from_params(near: Option<&str>, km: Option<&str>, lang: Option<&str>) -> Result<Self, InvalidProp> {
         let mut filter = Self::default();
         if let Some(near) = near {
             let km = km.map_or(Ok(DEFAULT_KM), |km| km.trim().parse());
@@ -48,13 +44,8 @@ impl Filter {
 
     /// The query parameters that ask a relay for this filter, not yet URL-encoded.
     pub fn to_params(&self) -> Vec<(&'static str, String)> {
-        let circle = self
-            .circle
-            .iter()
-            .flat_map(|(centre, km)| [("near", centre.to_string()), ("km", km.to_string())]);
-        circle
-            .chain(self.lang.clone().map(|lang| ("lang", lang)))
-            .collect()
+        let circle = self.circle.iter().flat_map(|(centre, km)| [("near", centre.to_string()), ("km", km.to_string())]);
+        circle.chain(self.lang.clone().map(|lang| ("lang", lang))).collect()
     }
 
     /// Whether every post passes.
@@ -64,21 +55,14 @@ impl Filter {
 
     /// Whether a post with these effective props passes.
     pub fn matches(&self, props: Effective<'_>) -> bool {
-        let speaks = |wanted: &str| {
-            props
-                .lang
-                .is_some_and(|lang| primary_subtag(lang.as_str()).eq_ignore_ascii_case(wanted))
-        };
-        let within = |(centre, km): (Point, f64)| {
-            props.point().is_some_and(|point| centre.km_to(point) <= km)
-        };
+        let speaks =
+            |wanted: &str| props.lang.is_some_and(|lang| primary_subtag(lang.as_str()).eq_ignore_ascii_case(wanted));
+        let within = |(centre, km): (Point, f64)| props.point().is_some_and(|point| centre.km_to(point) <= km);
         self.lang.as_deref().is_none_or(speaks) && self.circle.is_none_or(within)
     }
 }
 
 /// Locales are often written `en_GB`, so `_` separates too.
 fn primary_subtag(tag: &str) -> &str {
-    tag.split_once(['-', '_'])
-        .map_or(tag, |(primary, _)| primary)
-        .trim()
+    tag.split_once(['-', '_']).map_or(tag, |(primary, _)| primary).trim()
 }

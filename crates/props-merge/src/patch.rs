@@ -81,12 +81,8 @@ pub struct PropsPatch {
 
 impl PropsPatch {
     /// Removes all four keys.
-    pub const CLEAR: Self = Self {
-        place: Change::Remove,
-        lang: Change::Remove,
-        entry: Change::Remove,
-        limits: Change::Remove,
-    };
+    pub const CLEAR: Self =
+        Self { place: Change::Remove, lang: Change::Remove, entry: Change::Remove, limits: Change::Remove };
 
     /// Whether this changes nothing.
     pub fn is_empty(&self) -> bool {
@@ -131,15 +127,10 @@ impl<'de> Deserialize<'de> for PropsPatch {
             let read = match key.as_str() {
                 "where" => change(value).map(|change| patch.place = change),
                 "lang" => change(value).map(|change| patch.lang = change),
-                "entry" => {
-                    closed(value, &["age_min", "require"]).map(|change| patch.entry = change)
-                }
+                "entry" => closed(value, &["age_min", "require"]).map(|change| patch.entry = change),
                 "limits" => closed(value, &["post_max_chars"]).map(|change| patch.limits = change),
                 _ => {
-                    return Err(Error::unknown_field(
-                        &key,
-                        &["where", "lang", "entry", "limits"],
-                    ));
+                    return Err(Error::unknown_field(&key, &["where", "lang", "entry", "limits"]));
                 }
             };
             read.map_err(|fault| D::Error::custom(format_args!("{key}: {fault}")))?;
@@ -153,14 +144,9 @@ fn change<T: DeserializeOwned>(value: Value) -> serde_json::Result<Change<T>> {
 }
 
 /// Like [`change`], for an object that may have only the `known` keys.
-fn closed<T: DeserializeOwned>(
-    value: Value,
-    known: &'static [&'static str],
-) -> serde_json::Result<Change<T>> {
+fn closed<T: DeserializeOwned>(value: Value, known: &'static [&'static str]) -> serde_json::Result<Change<T>> {
     if !value.is_null() {
-        let fields = value
-            .as_object()
-            .ok_or_else(|| serde_json::Error::custom("must be an object"))?;
+        let fields = value.as_object().ok_or_else(|| serde_json::Error::custom("must be an object"))?;
         if let Some(key) = fields.keys().find(|key| !known.contains(&key.as_str())) {
             return Err(Error::unknown_field(key, known));
         }

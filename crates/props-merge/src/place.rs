@@ -108,10 +108,8 @@ impl TryFrom<Value> for Place {
             _ => return Err(InvalidProp::Place),
         };
         let number = |key| fields.get(key).and_then(Value::as_f64);
-        let point = Point::new(
-            number("lat").ok_or(InvalidProp::Latitude)?,
-            number("lon").ok_or(InvalidProp::Longitude)?,
-        )?;
+        let point =
+            Point::new(number("lat").ok_or(InvalidProp::Latitude)?, number("lon").ok_or(InvalidProp::Longitude)?)?;
         let label = match fields.remove("label") {
             None | Some(Value::Null) => None,
             Some(Value::String(label)) => Some(label),

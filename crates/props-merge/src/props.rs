@@ -49,11 +49,7 @@ pub struct PostProps {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     /// From 0 to 150. The relay enforces it from [`ADULT_AGE`](crate::ADULT_AGE) up.
-    #[serde(
-        default,
-        deserialize_with = "age_min",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "age_min", skip_serializing_if = "Option::is_none")]
     pub age_min: Option<u8>,
     /// Tags that say who is expected. Nothing enforces them.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,11 +60,7 @@ pub struct Entry {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// The most code points in a post's title and body together.
-    #[serde(
-        default,
-        deserialize_with = "post_max_chars",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "post_max_chars", skip_serializing_if = "Option::is_none")]
     pub post_max_chars: Option<NonZeroU64>,
 }
 
@@ -110,14 +102,10 @@ impl fmt::Display for Lang {
 }
 
 fn age_min<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u8>, D::Error> {
-    integer(deserializer, InvalidProp::AgeMin, |age| {
-        u8::try_from(age).ok().filter(|&age| age <= 150)
-    })
+    integer(deserializer, InvalidProp::AgeMin, |age| u8::try_from(age).ok().filter(|&age| age <= 150))
 }
 
-fn post_max_chars<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<NonZeroU64>, D::Error> {
+fn post_max_chars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroU64>, D::Error> {
     integer(deserializer, InvalidProp::PostMaxChars, NonZeroU64::new)
 }
 
@@ -128,11 +116,6 @@ fn integer<'de, D: Deserializer<'de>, T>(
     check: impl FnOnce(u64) -> Option<T>,
 ) -> Result<Option<T>, D::Error> {
     Option::<Value>::deserialize(deserializer)?
-        .map(|value| {
-            value
-                .as_u64()
-                .and_then(check)
-                .ok_or_else(|| D::Error::custom(fault))
-        })
+        .map(|value| value.as_u64().and_then(check).ok_or_else(|| D::Error::custom(fault)))
         .transpose()
 }

@@ -25,7 +25,7 @@ const MAX_UNANSWERED: usize = 128;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A saved name, `commons`, a public slug, an id or an invite
+    /// A saved name, `commons`, an id or an invite
     #[arg(default_value = "commons")]
     cluster: String,
     /// How you appear: public, private or ghost

@@ -108,7 +108,7 @@ pub(super) fn heard_json(heard: &Heard) -> serde_json::Result<Option<String>> {
         Heard::Event(Event::Connected(ready)) => tagged("ready", ready),
         Heard::Event(Event::Presence(presence)) => tagged("presence", presence),
         Heard::Event(Event::Board(change)) => tagged("board", change),
-        Heard::Event(Event::Complaint(refusal)) => tagged("complaint", refusal),
+        Heard::Event(Event::Complaint(refusal)) => tagged("complaint", &json!({ "detail": refusal.to_string() })),
         Heard::Event(Event::Missed(count)) => tagged("missed", &json!({ "count": count })),
         Heard::Event(Event::Disconnected(why)) => tagged("disconnected", &json!({ "detail": why.to_string() })),
         Heard::Event(_) => return Ok(None),

@@ -48,6 +48,8 @@ pub(super) async fn open(cluster: &Cluster, options: &JoinOptions) -> Result<(So
         .param("role", member.is_none().then_some("monitor"));
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)
+        // Or pongs would pile up for a relay that pings and never reads.
+        .max_write_buffer_size(1 << 20)
         .max_frame_size(Some(MAX_INCOMING_BYTES))
         .max_message_size(Some(MAX_INCOMING_BYTES));
     let mut socket = Socket::from_raw_socket(request.upgrade().await?, Role::Client, Some(config)).await;
@@ -71,6 +73,8 @@ pub(super) async fn open(cluster: &Cluster, options: &JoinOptions) -> Result<(So
 pub(super) struct Connection<'a> {
     state: &'a watch::Sender<State>,
     inbox: &'a Inbox,
+    /// What must not appear in an error.
+    token: Option<&'a str>,
     keepalive: Duration,
     ping_due: Notify,
     all_acked: Notify,
@@ -89,8 +93,21 @@ struct Progress {
 }
 
 impl<'a> Connection<'a> {
-    pub(super) fn new(state: &'a watch::Sender<State>, inbox: &'a Inbox, keepalive: Duration) -> Self {
-        Self { state, inbox, keepalive, ping_due: Notify::new(), all_acked: Notify::new(), progress: Mutex::default() }
+    pub(super) fn new(
+        state: &'a watch::Sender<State>,
+        inbox: &'a Inbox,
+        token: Option<&'a str>,
+        keepalive: Duration,
+    ) -> Self {
+        Self {
+            state,
+            inbox,
+            token,
+            keepalive,
+            ping_due: Notify::new(),
+            all_acked: Notify::new(),
+            progress: Mutex::default(),
+        }
     }
 
     /// Serves the socket, and returns why it ended.
@@ -103,7 +120,7 @@ impl<'a> Connection<'a> {
             outcome = self.write(sink, orders) => outcome.map_or_else(|fault| broken(&fault), |()| Error::Left),
             why = self.watch() => why,
         };
-        if self.progress.into_inner().leaving { Error::Left } else { why }
+        if self.progress.into_inner().leaving { Error::Left } else { why.without(self.token) }
     }
 
     async fn read(&self, mut stream: SplitStream<Socket>) -> Result<std::convert::Infallible, Error> {
@@ -116,7 +133,8 @@ impl<'a> Connection<'a> {
                     None
                 }
                 Ok(ServerFrame::Error(refusal)) => {
-                    (!self.answer(Err(refusal.clone().into()))).then_some(Event::Complaint(refusal))
+                    let refusal = Error::from(refusal).without(self.token);
+                    (!self.answer(Err(refusal.clone()))).then_some(Event::Complaint(refusal))
                 }
                 Ok(ServerFrame::Presence(presence)) => {
                     self.note(&presence)?;

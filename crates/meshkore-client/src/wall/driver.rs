@@ -38,8 +38,9 @@ impl Driver {
         let mut pauses = backoff.build();
         let why = loop {
             let opened = Instant::now();
-            let connection = Connection::new(&self.state, &self.inbox, self.options.keepalive);
-            let why = connection.run(socket, &mut self.orders).await.without(self.cluster.member_token());
+            let connection =
+                Connection::new(&self.state, &self.inbox, self.cluster.member_token(), self.options.keepalive);
+            let why = connection.run(socket, &mut self.orders).await;
             if matches!(why, Error::Closed(_) | Error::Left) {
                 break why;
             }

@@ -7,10 +7,7 @@ use std::{
 };
 
 use futures_util::{Stream, StreamExt};
-use meshkore_wire::{
-    ApiError,
-    frame::{BoardFrame, Message, Presence, Ready},
-};
+use meshkore_wire::frame::{BoardFrame, Message, Presence, Ready};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
@@ -30,7 +27,7 @@ pub enum Event {
     /// A board or a post came or went.
     Board(BoardFrame),
     /// The relay complained, and not about a message of ours.
-    Complaint(ApiError),
+    Complaint(Error),
     /// This many events are lost here, because they were not read in time or were malformed.
     Missed(u64),
     /// The connection is down, and the client is trying again.

@@ -2,5 +2,8 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod frame;
+mod names;
+mod rest;
+mod stream;
 mod wall;
 mod wall_model;
