@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// Wait up to this long for the recipients to connect
     #[arg(long, value_name = "SECONDS", requires = "to")]
     wait: Option<u32>,
-    /// Attach a link, such as image/png=https://example.org/a.png; may be repeated
+    /// Attach a link, such as `image/png=https://example.org/a.png`; may be repeated
     #[arg(long, value_name = "MIME=URL", value_parser = media)]
     media: Vec<Media>,
     /// How you appear: public, private or ghost
