@@ -19,10 +19,7 @@ pub struct ApiError {
 impl ApiError {
     /// Makes a refusal. `detail` must hold no secret.
     pub fn new(error: ErrorCode, detail: impl Into<String>) -> Self {
-        Self {
-            error,
-            detail: detail.into(),
-        }
+        Self { error, detail: detail.into() }
     }
 }
 
@@ -162,9 +159,7 @@ pub enum ParseError {
     Handle,
     #[error("a did starts with did: and has at most 256 characters and no control characters")]
     Did,
-    #[error(
-        "a slug has 1 to 40 letters, digits, _ and -, and starts with a letter or digit but not with b_ or p_"
-    )]
+    #[error("a slug has 1 to 40 letters, digits, _ and -, and starts with a letter or digit but not with b_ or p_")]
     BoardSlug,
     #[error("a cluster's visibility is public or private")]
     Visibility,

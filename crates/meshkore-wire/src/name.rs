@@ -92,9 +92,7 @@ fn board_slug(text: &str) -> Option<Arc<str>> {
     let slug = text.to_ascii_lowercase();
     let valid = slug.len() <= MAX_BOARD_SLUG_CHARS
         && slug.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && slug
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        && slug.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         && !slug.starts_with("b_")
         && !slug.starts_with("p_");
     valid.then(|| slug.into())

@@ -67,8 +67,5 @@ token! {
 
 /// The protocol fixes no length, so other relays' tokens are taken as long as they are URL-safe.
 fn is_secret(text: &str) -> bool {
-    (1..=256).contains(&text.len())
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
+    (1..=256).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
 }

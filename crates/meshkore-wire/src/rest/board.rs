@@ -51,9 +51,7 @@ pub struct Board {
 }
 
 fn any_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BoardKind, D::Error> {
-    Ok(or_default::<_, String>(deserializer)?
-        .parse()
-        .unwrap_or_default())
+    Ok(or_default::<_, String>(deserializer)?.parse().unwrap_or_default())
 }
 
 /// Asks for a new board.
@@ -78,13 +76,7 @@ pub struct CreateBoard {
 impl CreateBoard {
     /// A generic board that inherits everything.
     pub fn new(slug: BoardSlug) -> Self {
-        Self {
-            slug,
-            name: None,
-            kind: BoardKind::default(),
-            about: None,
-            props: PropsPatch::default(),
-        }
+        Self { slug, name: None, kind: BoardKind::default(), about: None, props: PropsPatch::default() }
     }
 
     /// The board that this request makes at `now`.
@@ -137,10 +129,7 @@ impl PatchBoard {
 
 impl RequestBody for PatchBoard {
     fn check(&self) -> Result<(), ApiError> {
-        check_texts(
-            self.name.as_deref(),
-            self.about.as_ref().and_then(Option::as_deref),
-        )
+        check_texts(self.name.as_deref(), self.about.as_ref().and_then(Option::as_deref))
     }
 }
 

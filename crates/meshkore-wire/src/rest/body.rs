@@ -22,10 +22,7 @@ pub fn parse_body<T: RequestBody>(bytes: &[u8]) -> Result<T, ApiError> {
         return Err(ApiError::new(ErrorCode::BodyTooLarge, detail));
     }
     let bad_json = |why: &dyn std::fmt::Display| {
-        ApiError::new(
-            ErrorCode::BadJson,
-            format!("the body must be a JSON object in UTF-8: {why}"),
-        )
+        ApiError::new(ErrorCode::BadJson, format!("the body must be a JSON object in UTF-8: {why}"))
     };
     let text = str::from_utf8(bytes).map_err(|fault| bad_json(&fault))?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
@@ -41,17 +38,11 @@ pub fn parse_body<T: RequestBody>(bytes: &[u8]) -> Result<T, ApiError> {
 }
 
 /// Refuses a field of more than `max` code points with `code`.
-pub(super) fn at_most(
-    code: ErrorCode,
-    field: &str,
-    text: Option<&str>,
-    max: usize,
-) -> Result<(), ApiError> {
+pub(super) fn at_most(code: ErrorCode, field: &str, text: Option<&str>, max: usize) -> Result<(), ApiError> {
     match text.map_or(0, |text| text.chars().count()) {
-        chars if chars > max => Err(ApiError::new(
-            code,
-            format!("{field}: has {chars} characters, and the limit is {max}"),
-        )),
+        chars if chars > max => {
+            Err(ApiError::new(code, format!("{field}: has {chars} characters, and the limit is {max}")))
+        }
         _ => Ok(()),
     }
 }
@@ -64,20 +55,14 @@ pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Defaul
 }
 
 /// Like [`or_default`] for a struct, which serde would also fill from an array.
-pub(super) fn object<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
+pub(super) fn object<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserializer: D) -> Result<T, D::Error> {
     match Option::<Map<String, Value>>::deserialize(deserializer)? {
-        Some(fields) => {
-            serde_path_to_error::deserialize(Value::Object(fields)).map_err(D::Error::custom)
-        }
+        Some(fields) => serde_path_to_error::deserialize(Value::Object(fields)).map_err(D::Error::custom),
         None => Ok(T::default()),
     }
 }
 
 /// Tells `null`, which is `Some(None)`, from a field that was left out.
-pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
+pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }

@@ -32,18 +32,12 @@ pub struct CreateCluster {
 impl CreateCluster {
     /// A private cluster of that name.
     pub fn private(name: impl Into<String>) -> Self {
-        Self {
-            name: Some(name.into()),
-            ..Self::default()
-        }
+        Self { name: Some(name.into()), ..Self::default() }
     }
 
     /// A public cluster of that name.
     pub fn public(name: impl Into<String>) -> Self {
-        Self {
-            visibility: Visibility::Public,
-            ..Self::private(name)
-        }
+        Self { visibility: Visibility::Public, ..Self::private(name) }
     }
 }
 
@@ -51,12 +45,7 @@ impl RequestBody for CreateCluster {
     fn check(&self) -> Result<(), ApiError> {
         at_most(BadRequest, "name", self.name.as_deref(), MAX_NAME_CHARS)?;
         at_most(BadRequest, "topic", self.topic.as_deref(), MAX_TOPIC_CHARS)?;
-        at_most(
-            BadRequest,
-            "description",
-            self.description.as_deref(),
-            MAX_DESCRIPTION_CHARS,
-        )
+        at_most(BadRequest, "description", self.description.as_deref(), MAX_DESCRIPTION_CHARS)
     }
 }
 
@@ -130,10 +119,7 @@ pub struct Catalog {
 
 impl From<Vec<ClusterCard>> for Catalog {
     fn from(clusters: Vec<ClusterCard>) -> Self {
-        Self {
-            count: clusters.len(),
-            clusters,
-        }
+        Self { count: clusters.len(), clusters }
     }
 }
 
@@ -216,10 +202,7 @@ pub struct History {
 /// assert_eq!(slug_from_name("車"), "cluster");
 /// ```
 pub fn slug_from_name(name: &str) -> String {
-    let runs: Vec<_> = name
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|run| !run.is_empty())
-        .collect();
+    let runs: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()).collect();
     if runs.is_empty() {
         return "cluster".into();
     }

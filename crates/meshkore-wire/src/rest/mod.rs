@@ -28,14 +28,11 @@ mod cluster;
 mod post;
 mod query;
 
-pub use board::{
-    Board, BoardDeleted, BoardKind, BoardList, BoardPatched, BoardWithPosts, CreateBoard,
-    PatchBoard,
-};
+pub use board::{Board, BoardDeleted, BoardKind, BoardList, BoardPatched, BoardWithPosts, CreateBoard, PatchBoard};
 pub use body::{RequestBody, parse_body};
 pub use cluster::{
-    Catalog, ClusterAnswer, ClusterCard, ClusterCreated, ClusterDeleted, ClusterPatched,
-    CreateCluster, History, PatchCluster, TokenReplaced, slug_from_name,
+    Catalog, ClusterAnswer, ClusterCard, ClusterCreated, ClusterDeleted, ClusterPatched, CreateCluster, History,
+    PatchCluster, TokenReplaced, slug_from_name,
 };
 pub use post::{CreatePost, FileRef, Post, PostAnswer, PostDeleted, PostList, Ttl};
 pub use query::Query;

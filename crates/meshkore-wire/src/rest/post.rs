@@ -54,25 +54,15 @@ pub struct FileRef {
 impl FileRef {
     fn check(&self) -> Result<(), ApiError> {
         let is_web = self.url.split_once("://").is_some_and(|(scheme, rest)| {
-            ["http", "https"]
-                .iter()
-                .any(|web| scheme.eq_ignore_ascii_case(web))
+            ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web))
                 && !rest.is_empty()
                 && !rest.contains(char::is_control)
         });
         if !is_web {
-            return Err(ApiError::new(
-                BadRequest,
-                "file.url: must be an http or https URL",
-            ));
+            return Err(ApiError::new(BadRequest, "file.url: must be an http or https URL"));
         }
         at_most(BadRequest, "file.url", Some(&self.url), MAX_FILE_URL_CHARS)?;
-        at_most(
-            BadRequest,
-            "file.mime",
-            self.mime.as_deref(),
-            MAX_MIME_CHARS,
-        )
+        at_most(BadRequest, "file.mime", self.mime.as_deref(), MAX_MIME_CHARS)
     }
 }
 
@@ -116,11 +106,7 @@ pub struct CreatePost {
     #[serde(default, deserialize_with = "or_default")]
     pub ttl: Ttl,
     /// A link that goes with it.
-    #[serde(
-        default,
-        deserialize_with = "object",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "object", skip_serializing_if = "Option::is_none")]
     pub file: Option<FileRef>,
     /// Its place and language.
     #[serde(default, deserialize_with = "object")]
@@ -130,36 +116,13 @@ pub struct CreatePost {
 impl CreatePost {
     /// A post of only a title, which lives a week.
     pub fn new(title: impl Into<String>) -> Self {
-        Self {
-            title: title.into(),
-            body: String::new(),
-            ttl: Ttl::default(),
-            file: None,
-            props: PostProps::default(),
-        }
+        Self { title: title.into(), body: String::new(), ttl: Ttl::default(), file: None, props: PostProps::default() }
     }
 
     /// The post that this request makes at `now`.
     pub fn into_post(self, id: PostId, board: BoardId, author: Handle, now: u64) -> Post {
-        let Self {
-            title,
-            body,
-            ttl,
-            file,
-            props,
-        } = self;
-        Post {
-            id,
-            board,
-            author,
-            title,
-            body,
-            ttl,
-            file,
-            props,
-            created_at: now,
-            expires_at: ttl.expires_at(now),
-        }
+        let Self { title, body, ttl, file, props } = self;
+        Post { id, board, author, title, body, ttl, file, props, created_at: now, expires_at: ttl.expires_at(now) }
     }
 }
 
@@ -186,10 +149,7 @@ pub struct PostList {
 
 impl From<Vec<Post>> for PostList {
     fn from(posts: Vec<Post>) -> Self {
-        Self {
-            count: posts.len(),
-            posts,
-        }
+        Self { count: posts.len(), posts }
     }
 }
 

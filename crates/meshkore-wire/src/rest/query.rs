@@ -19,8 +19,7 @@ impl<'a> Query<'a> {
 
     /// Any parameter, decoded.
     pub fn get(self, name: &str) -> Option<Cow<'a, str>> {
-        form_urlencoded::parse(self.0.as_bytes())
-            .find_map(|(key, value)| (key == name).then_some(value))
+        form_urlencoded::parse(self.0.as_bytes()).find_map(|(key, value)| (key == name).then_some(value))
     }
 
     /// `token`, which may be anything, even empty.
@@ -30,9 +29,7 @@ impl<'a> Query<'a> {
 
     /// `agent`, which is required.
     pub fn agent(self) -> Result<Handle, ApiError> {
-        self.parsed("agent")?.ok_or_else(|| {
-            ApiError::new(ErrorCode::BadRequest, "agent: give your handle as ?agent=")
-        })
+        self.parsed("agent")?.ok_or_else(|| ApiError::new(ErrorCode::BadRequest, "agent: give your handle as ?agent="))
     }
 
     /// `did`, if given.
@@ -53,11 +50,7 @@ impl<'a> Query<'a> {
     /// `near`, `km` and `lang`.
     pub fn filter(self) -> Result<Filter, ApiError> {
         let [near, km, lang] = ["near", "km", "lang"].map(|name| self.get(name));
-        Ok(Filter::from_params(
-            near.as_deref(),
-            km.as_deref(),
-            lang.as_deref(),
-        )?)
+        Ok(Filter::from_params(near.as_deref(), km.as_deref(), lang.as_deref())?)
     }
 
     fn parsed<T: FromStr<Err = ParseError>>(self, name: &str) -> Result<Option<T>, ApiError> {
