@@ -1,10 +1,9 @@
 #![doc = include_str!("../README.md")]
 
-
+pub mod content;
 pub mod frame;
 pub mod hashtag;
 pub mod limits;
-pub mod content;
 pub mod rest;
 pub mod stream;
 pub mod wall;
