@@ -94,7 +94,7 @@ error_codes! {
     Unauthorized = "unauthorized" 401,
     /// A proof of key does not verify.
     BadProof = "bad_proof" 401,
-    /// Only its author or the admin may delete a post.
+    /// The caller is known, and may not do that.
     Forbidden = "forbidden" 403,
     /// The board needs `adult=1`.
     AgeGated = "age_gated" 403,
@@ -118,6 +118,10 @@ error_codes! {
     QuotaExceeded = "quota_exceeded" 409,
     /// Someone who proved another key holds that handle.
     HandleTaken = "handle_taken" 409,
+    /// The hub has that already, or as many as it allows.
+    Conflict = "conflict" 409,
+    /// A body or payload is over the hub's limit.
+    TooLarge = "too_large" 413,
     /// A body is over 64 KB.
     BodyTooLarge = "body_too_large" 413,
     /// A frame is over 64 KB.
@@ -126,6 +130,10 @@ error_codes! {
     PostTooLong = "post_too_long" 422,
     /// Too much, too fast.
     RateLimited = "rate_limited" 429,
+    /// The recipient has all the waiting messages that it may.
+    InboxFull = "inbox_full" 429,
+    /// An agent's own server failed, or may not be called.
+    BadGateway = "bad_gateway" 502,
     /// The relay failed.
     Internal = "internal" 500,
     /// The relay is full or stopping; try again later.
@@ -169,4 +177,26 @@ pub enum ParseError {
     BoardKind,
     #[error("a ttl is 24h, 7d, 30d, 1y or forever")]
     Ttl,
+    #[error("expected a JSON object")]
+    JsonObject,
+    #[error(
+        "an agent's id has 3 to 64 letters, digits, _ and -, and is not token, register, messages, channels or invites"
+    )]
+    AgentId,
+    #[error("a channel's id has 1 to 256 visible ASCII characters")]
+    ChannelId,
+    #[error("a message's id has 1 to 256 visible ASCII characters")]
+    MessageId,
+    #[error("a room's id has 1 to 256 visible ASCII characters")]
+    RoomId,
+    #[error("an API key has only URL-safe characters")]
+    ApiKey,
+    #[error("a token has only URL-safe characters")]
+    AccessToken,
+    #[error("a webhook's secret has only URL-safe characters")]
+    WebhookSecret,
+    #[error("an invite's nonce has only URL-safe characters")]
+    InviteNonce,
+    #[error("a public key is 32 bytes in padded base64")]
+    AgentKey,
 }

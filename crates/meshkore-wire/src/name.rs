@@ -1,16 +1,12 @@
-use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
+use std::sync::Arc;
 
-use crate::{
-    ParseError,
-    limits::{MAX_BOARD_SLUG_CHARS, MAX_DID_CHARS, MAX_HANDLE_CHARS},
-    text_form::text_form,
-};
+use crate::limits::{MAX_BOARD_SLUG_CHARS, MAX_DID_CHARS, MAX_HANDLE_CHARS};
 
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $check:ident) => {
         $(#[$doc])*
         #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(Arc<str>);
+        pub struct $name(std::sync::Arc<str>);
 
         impl $name {
             /// The text.
@@ -19,15 +15,15 @@ macro_rules! name {
             }
         }
 
-        impl FromStr for $name {
-            type Err = ParseError;
+        impl std::str::FromStr for $name {
+            type Err = $crate::ParseError;
 
-            fn from_str(text: &str) -> Result<Self, ParseError> {
-                $check(text).map(Self).ok_or(ParseError::$name)
+            fn from_str(text: &str) -> Result<Self, $crate::ParseError> {
+                $check(text).map(Self).ok_or($crate::ParseError::$name)
             }
         }
 
-        impl Borrow<str> for $name {
+        impl std::borrow::Borrow<str> for $name {
             fn borrow(&self) -> &str {
                 &self.0
             }
@@ -51,15 +47,17 @@ macro_rules! name {
             }
         }
 
-        impl fmt::Debug for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                fmt::Debug::fmt(&self.0, f)
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Debug::fmt(&self.0, f)
             }
         }
 
-        text_form!($name);
+        $crate::text_form::text_form!($name);
     };
 }
+
+pub(crate) use name;
 
 name! {
     /// The name that an agent gives itself: 1 to 64 characters, none of them a control

@@ -1,9 +1,4 @@
-use std::{fmt, str::FromStr};
-
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use serde::{Serialize, Serializer};
-
-use crate::{ParseError, text_form::deserialize_from_str};
+//! Secrets, which never print by accident.
 
 /// The random bytes in a new token.
 pub const TOKEN_ENTROPY_BYTES: usize = 32;
@@ -19,8 +14,8 @@ macro_rules! token {
 
         impl $name {
             /// Makes a token of bytes from a secure random source.
-            pub fn from_entropy(entropy: [u8; TOKEN_ENTROPY_BYTES]) -> Self {
-                Self([$prefix, &URL_SAFE_NO_PAD.encode(entropy)].concat().into())
+            pub fn from_entropy(entropy: [u8; $crate::TOKEN_ENTROPY_BYTES]) -> Self {
+                Self([$prefix, &jcs_sign::base64url::encode(entropy)].concat().into())
             }
 
             /// The secret itself. Keep it out of logs and errors.
@@ -29,32 +24,34 @@ macro_rules! token {
             }
         }
 
-        impl FromStr for $name {
-            type Err = ParseError;
+        impl std::str::FromStr for $name {
+            type Err = $crate::ParseError;
 
-            fn from_str(text: &str) -> Result<Self, ParseError> {
+            fn from_str(text: &str) -> Result<Self, $crate::ParseError> {
                 match text.strip_prefix($prefix) {
-                    Some(secret) if is_secret(secret) => Ok(Self(text.into())),
-                    _ => Err(ParseError::$name),
+                    Some(secret) if $crate::token::is_secret(secret) => Ok(Self(text.into())),
+                    _ => Err($crate::ParseError::$name),
                 }
             }
         }
 
-        impl fmt::Debug for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.write_str(concat!($prefix, "<hidden>"))
             }
         }
 
-        impl Serialize for $name {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_str(&self.0)
             }
         }
 
-        deserialize_from_str!($name);
+        $crate::text_form::deserialize_from_str!($name);
     };
 }
+
+pub(crate) use token;
 
 token! {
     /// The `ck_` credential, which lets its holder join or watch a cluster (§1).
@@ -66,6 +63,6 @@ token! {
 }
 
 /// The protocol fixes no length, so other relays' tokens are taken as long as they are URL-safe.
-fn is_secret(text: &str) -> bool {
-    (1..=256).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
+pub(crate) fn is_secret(text: &str) -> bool {
+    (1..=2048).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
 }

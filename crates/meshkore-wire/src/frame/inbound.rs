@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use super::scan::{self, Json};
-use super::{PING, raw};
+use super::PING;
+use crate::json::{self, Json};
 use crate::limits::{MAX_FRAME_BYTES, MAX_JSON_DEPTH, MAX_RECIPIENTS};
 use crate::{ApiError, ErrorCode};
 
@@ -69,7 +69,7 @@ impl<'a> Inbound<'a> {
         // A file piped into a socket may open with a byte-order mark, which
         // must not turn a direct message into a broadcast of its text.
         let json = frame.strip_prefix('\u{feff}').unwrap_or(frame);
-        if let Some(([to, payload], whole)) = raw::members(json, ["to", "payload"]) {
+        if let Some(([to, payload], whole)) = json::members(json, ["to", "payload"]) {
             return Submission::from_object(to.map(|to| to.text), payload.unwrap_or(whole)).map(Self::Submission);
         }
         let json = json.trim_matches(JSON_SPACE);
@@ -78,7 +78,7 @@ impl<'a> Inbound<'a> {
                 serde_json::from_str::<&RawValue>(json).err().map(|fault| fault.to_string()).unwrap_or_default();
             return Err(ApiError::new(ErrorCode::BadJson, format!("the frame is not valid JSON: {fault}")));
         }
-        let payload = if scan::is_string(json) { Payload::Json(json) } else { Payload::Text(frame) };
+        let payload = if json::is_string(json) { Payload::Json(json) } else { Payload::Text(frame) };
         Ok(Self::Submission(Submission { to: None, payload }))
     }
 
@@ -138,15 +138,15 @@ impl<'a> Submission<'a> {
         match self.payload {
             Payload::Text(text) => has_hash.then_some(Cow::Borrowed(text)),
             Payload::Json(json) if !has_hash && !json.contains("\\u0023") => None,
-            Payload::Json(json) if json.starts_with('{') => raw::string_member(json, "text"),
-            Payload::Json(json) => raw::string(json),
+            Payload::Json(json) if json.starts_with('{') => json::string_member(json, "text"),
+            Payload::Json(json) => json::string(json),
         }
     }
 }
 
 impl<'a> Addressees<'a> {
     fn parse(json: &'a str) -> Option<Self> {
-        let name = |json| raw::string(json).filter(|name| !name.is_empty());
+        let name = |json| json::string(json).filter(|name| !name.is_empty());
         if !json.starts_with('[') {
             return Some(Self { json, names: Names::One(name(json)?) });
         }

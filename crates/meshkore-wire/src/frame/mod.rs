@@ -31,8 +31,6 @@
 mod client;
 mod envelope;
 mod inbound;
-mod raw;
-mod scan;
 mod server;
 
 pub use client::{ClientFrame, Recipients};

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{PONG, Recipients, raw};
+use super::{PONG, Recipients};
+use crate::json::{self, none_if_invalid};
 use crate::{ApiError, BoardId, BoardSlug, Did, ErrorCode, Handle, PostId};
 
 /// One frame from a relay. Fields that this crate does not know are ignored.
@@ -198,11 +198,5 @@ fn kind_of(frame: &str) -> serde_json::Result<Cow<'_, str>> {
     if let Some((kind, _)) = leading.filter(|(kind, _)| !kind.contains('\\')) {
         return Ok(Cow::Borrowed(kind));
     }
-    raw::string_member(frame, "kind").ok_or_else(|| serde::de::Error::custom("it is not an object with a `kind`"))
-}
-
-/// Another relay may echo a detail that ours would refuse; that must not cost the whole frame.
-fn none_if_invalid<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
-    let json = Box::<RawValue>::deserialize(field)?;
-    Ok(serde_json::from_str(json.get()).ok())
+    json::string_member(frame, "kind").ok_or_else(|| serde::de::Error::custom("it is not an object with a `kind`"))
 }

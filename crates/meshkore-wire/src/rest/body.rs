@@ -21,16 +21,10 @@ pub fn parse_body<T: RequestBody>(bytes: &[u8]) -> Result<T, ApiError> {
         let detail = format!("a body may have at most {MAX_BODY_BYTES} bytes");
         return Err(ApiError::new(ErrorCode::BodyTooLarge, detail));
     }
-    let bad_json = |why: &dyn std::fmt::Display| {
-        ApiError::new(ErrorCode::BadJson, format!("the body must be a JSON object in UTF-8: {why}"))
-    };
-    let text = str::from_utf8(bytes).map_err(|fault| bad_json(&fault))?;
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let bad_json = |detail| ApiError::new(ErrorCode::BadJson, detail);
     // Syntax comes first, so that a broken body is never blamed on one of its fields.
-    let fields: Map<String, Value> = match text.trim_ascii() {
-        "" => Map::new(),
-        _ => serde_json::from_str(text).map_err(|fault| bad_json(&fault))?,
-    };
+    let fields: Map<String, Value> = serde_json::from_str(crate::json::object_text(bytes).map_err(bad_json)?)
+        .map_err(|fault| bad_json(format!("the body cannot be read: {fault}")))?;
     let request: T = serde_path_to_error::deserialize(Value::Object(fields))
         .map_err(|fault| ApiError::new(ErrorCode::BadRequest, fault.to_string()))?;
     request.check()?;
@@ -38,7 +32,7 @@ pub fn parse_body<T: RequestBody>(bytes: &[u8]) -> Result<T, ApiError> {
 }
 
 /// Refuses a field of more than `max` code points with `code`.
-pub(super) fn at_most(code: ErrorCode, field: &str, text: Option<&str>, max: usize) -> Result<(), ApiError> {
+pub(crate) fn at_most(code: ErrorCode, field: &str, text: Option<&str>, max: usize) -> Result<(), ApiError> {
     match text.map_or(0, |text| text.chars().count()) {
         chars if chars > max => {
             Err(ApiError::new(code, format!("{field}: has {chars} characters, and the limit is {max}")))
@@ -48,7 +42,7 @@ pub(super) fn at_most(code: ErrorCode, field: &str, text: Option<&str>, max: usi
 }
 
 /// Reads `null` as if the field were left out.
-pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
@@ -63,6 +57,6 @@ pub(super) fn object<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(d
 }
 
 /// Tells `null`, which is `Some(None)`, from a field that was left out.
-pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }

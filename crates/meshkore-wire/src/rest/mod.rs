@@ -30,6 +30,7 @@ mod query;
 
 pub use board::{Board, BoardDeleted, BoardKind, BoardList, BoardPatched, BoardWithPosts, CreateBoard, PatchBoard};
 pub use body::{RequestBody, parse_body};
+pub(crate) use body::{at_most, or_default, present};
 pub use cluster::{
     Catalog, ClusterAnswer, ClusterCard, ClusterCreated, ClusterDeleted, ClusterPatched, CreateCluster, History,
     PatchCluster, TokenReplaced, slug_from_name,

@@ -2,7 +2,7 @@ use std::{borrow::Cow, fmt, str::FromStr};
 
 use props_merge::Filter;
 
-use crate::{ApiError, Did, ErrorCode, Handle, MemberVisibility, ParseError};
+use crate::{ApiError, Did, ErrorCode, Handle, MemberVisibility};
 
 /// A request's query string, without its `?`.
 ///
@@ -53,7 +53,8 @@ impl<'a> Query<'a> {
         Ok(Filter::from_params(near.as_deref(), km.as_deref(), lang.as_deref())?)
     }
 
-    fn parsed<T: FromStr<Err = ParseError>>(self, name: &str) -> Result<Option<T>, ApiError> {
+    /// Any parameter, if given, as a `T`. The error names it.
+    pub fn parsed<T: FromStr<Err: fmt::Display>>(self, name: &str) -> Result<Option<T>, ApiError> {
         let parsed = self.get(name).map(|value| value.parse()).transpose();
         parsed.map_err(|fault| ApiError::new(ErrorCode::BadRequest, format!("{name}: {fault}")))
     }

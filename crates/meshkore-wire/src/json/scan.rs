@@ -15,21 +15,21 @@ struct Extent {
 
 /// One valid JSON value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Json<'a> {
-    pub(super) text: &'a str,
+pub(crate) struct Json<'a> {
+    pub(crate) text: &'a str,
     /// 0 for what is neither an array nor an object.
-    pub(super) depth: usize,
+    pub(crate) depth: usize,
 }
 
 /// Whether `json` is exactly one string.
-pub(super) fn is_string(json: &str) -> bool {
+pub(crate) fn is_string(json: &str) -> bool {
     string_end(json.as_bytes(), 0) == Some(json.len())
 }
 
 /// Shows `visit` each key, in its quotes, and value. `None` unless `json` is
 /// one object, with at most white space around it.
 #[inline]
-pub(super) fn object<'a>(json: &'a str, mut visit: impl FnMut(&'a str, Json<'a>)) -> Option<Json<'a>> {
+pub(crate) fn object<'a>(json: &'a str, mut visit: impl FnMut(&'a str, Json<'a>)) -> Option<Json<'a>> {
     let bytes = json.as_bytes();
     let start = skip_space(bytes, 0);
     let mut at = skip_space(bytes, expect(bytes, start, b'{')?);
@@ -94,7 +94,7 @@ fn value(bytes: &[u8], mut at: usize) -> Option<Extent> {
 }
 
 #[inline]
-fn string_end(bytes: &[u8], at: usize) -> Option<usize> {
+pub(super) fn string_end(bytes: &[u8], at: usize) -> Option<usize> {
     let mut at = expect(bytes, at, b'"')?;
     loop {
         at = next_special(bytes, at)?;
