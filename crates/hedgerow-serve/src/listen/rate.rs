@@ -68,7 +68,12 @@ impl<K: Clone + Eq + Hash> RateLimiter<K> {
 
     /// Takes one from `key`'s allowance, or says how long until there is one.
     pub fn check(&self, key: &K) -> Result<(), Duration> {
-        let Some(keys) = &self.keys else {
+        self.check_n(key, 1)
+    }
+
+    /// Takes `count` at once, or none. More than the whole allowance never fits.
+    pub fn check_n(&self, key: &K, count: u32) -> Result<(), Duration> {
+        let (Some(keys), Some(count)) = (&self.keys, NonZeroU32::new(count)) else {
             return Ok(());
         };
         let now = keys.clock().0.monotonic();
@@ -77,7 +82,7 @@ impl<K: Clone + Eq + Hash> RateLimiter<K> {
             keys.retain_recent();
             keys.shrink_to_fit();
         }
-        keys.check_key(key).map_err(|refusal| refusal.wait_time_from(now))
+        keys.check_key_n(key, count).map_err(|_| Duration::MAX)?.map_err(|refusal| refusal.wait_time_from(now))
     }
 }
 

@@ -1,6 +1,8 @@
 //! The listener over real sockets.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail it too")]
 
+mod outbound;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
