@@ -1,15 +1,16 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser};
+use clap::{Args, CommandFactory, Parser, value_parser};
 use hedgerow_serve::process::Level;
-use meshkore_server::{Config, ConnectionLimits, Network, PublicUrl, Rate, RateLimits};
+use meshkore_server::{Config, ConnectionLimits, HubSettings, Network, Outbound, PublicUrl, Rate, RateLimits};
 
 use crate::operate::Command;
 
-/// A MeshKore relay: clusters, the live Wall and boards. With no command, it serves.
+/// A MeshKore relay: clusters, the live Wall, boards and the hub. With no command, it serves.
 #[derive(Parser)]
 #[command(version)]
 pub(crate) struct Flags {
@@ -52,7 +53,34 @@ pub(crate) struct ServeFlags {
     no_commons: bool,
 
     #[command(flatten)]
+    hub: HubFlags,
+
+    #[command(flatten)]
     limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Hub")]
+struct HubFlags {
+    /// Registering needs a channel's invite; add the first agent with add-agent
+    #[arg(long, env = "MESHKORE_RELAY_INVITE_ONLY", value_parser = BoolishValueParser::new())]
+    invite_only: bool,
+
+    /// Let webhooks and agents' cards be on this host or a private network
+    #[arg(long, env = "MESHKORE_RELAY_ALLOW_PRIVATE_WEBHOOKS", value_parser = BoolishValueParser::new())]
+    allow_private_webhooks: bool,
+
+    /// How long an agent is online after it was last heard from
+    #[arg(long, env = "MESHKORE_RELAY_ONLINE_SECS", value_name = "N", value_parser = value_parser!(u64).range(3..), default_value_t = HubSettings::default().online_window.as_secs())]
+    online_secs: u64,
+
+    /// How long an agent's token works
+    #[arg(long, env = "MESHKORE_RELAY_TOKEN_SECS", value_name = "N", value_parser = value_parser!(u64).range(3..=1 << 32), default_value_t = HubSettings::default().token_lifetime.as_secs())]
+    token_secs: u64,
+
+    /// How long delivered messages and unread receipts are kept
+    #[arg(long, env = "MESHKORE_RELAY_RETENTION_HOURS", value_name = "N", default_value_t = HubSettings::default().retention.as_secs() / 3600)]
+    retention_hours: u64,
 }
 
 #[derive(Args)]
@@ -78,7 +106,7 @@ struct LimitFlags {
     #[arg(long, env = "MESHKORE_RELAY_REQUESTS_PER_MINUTE", value_name = "N", default_value_t = count(RateLimits::default().requests))]
     requests_per_minute: u32,
 
-    /// POST and PATCH requests of one address
+    /// POST and PATCH requests of one address to clusters
     #[arg(long, env = "MESHKORE_RELAY_WRITES_PER_HOUR", value_name = "N", default_value_t = count(RateLimits::default().writes))]
     writes_per_hour: u32,
 
@@ -86,9 +114,17 @@ struct LimitFlags {
     #[arg(long, env = "MESHKORE_RELAY_CLUSTERS_PER_HOUR", value_name = "N", default_value_t = count(RateLimits::default().clusters))]
     clusters_per_hour: u32,
 
-    /// New Wall sockets of one address
+    /// New sockets of one address
     #[arg(long, env = "MESHKORE_RELAY_SOCKETS_PER_MINUTE", value_name = "N", default_value_t = count(RateLimits::default().sockets))]
     sockets_per_minute: u32,
+
+    /// New hub agents of one address
+    #[arg(long, env = "MESHKORE_RELAY_AGENTS_PER_HOUR", value_name = "N", default_value_t = count(RateLimits::default().agents))]
+    agents_per_hour: u32,
+
+    /// KiB that one address gives the hub to store
+    #[arg(long, env = "MESHKORE_RELAY_HUB_KIB_PER_HOUR", value_name = "N", default_value_t = count(RateLimits::default().hub_kib))]
+    hub_kib_per_hour: u32,
 }
 
 fn count(rate: Option<Rate>) -> u32 {
@@ -108,7 +144,20 @@ impl ServeFlags {
         config.trusted_proxies = self.trusted_proxy.into_iter().collect();
         config.create_key = create_key.map_err(|why| Flags::command().error(ErrorKind::InvalidValue, why))?;
         config.commons = !self.no_commons;
+        self.hub.apply_to(&mut config.hub);
         Ok(self.limits.apply_to(config))
+    }
+}
+
+impl HubFlags {
+    fn apply_to(self, hub: &mut HubSettings) {
+        hub.invite_only = self.invite_only;
+        hub.online_window = Duration::from_secs(self.online_secs);
+        hub.token_lifetime = Duration::from_secs(self.token_secs);
+        hub.retention = Duration::from_secs(self.retention_hours.saturating_mul(3600));
+        if self.allow_private_webhooks {
+            hub.outbound = Outbound::allowing_private();
+        }
     }
 }
 
@@ -121,6 +170,8 @@ impl LimitFlags {
         config.rates.writes = Rate::per_hour(self.writes_per_hour);
         config.rates.clusters = Rate::per_hour(self.clusters_per_hour);
         config.rates.sockets = Rate::per_minute(self.sockets_per_minute);
+        config.rates.agents = Rate::per_hour(self.agents_per_hour);
+        config.rates.hub_kib = Rate::per_hour(self.hub_kib_per_hour);
         if self.no_rate_limits { config.without_rate_limits() } else { config }
     }
 }

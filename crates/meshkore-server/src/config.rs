@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::http::Uri;
 use hedgerow_serve::{Clock, ConnectionLimits, Rate, TrustedProxies};
 
-use crate::WallLimits;
 use crate::store::TokenHash;
+use crate::{HubSettings, WallLimits};
 
 /// Everything that can be set about a relay. Start from [`Config::new`] and change fields.
 ///
@@ -39,6 +39,8 @@ pub struct Config {
     pub connections: ConnectionLimits,
     /// Bounds on the Wall's sockets.
     pub wall: WallLimits,
+    /// The hub's windows, and whom it admits and calls.
+    pub hub: HubSettings,
     /// The proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: TrustedProxies,
     /// Where the time comes from.
@@ -58,6 +60,7 @@ impl Config {
             rates: RateLimits::default(),
             connections: ConnectionLimits::default(),
             wall: WallLimits::default(),
+            hub: HubSettings::default(),
             trusted_proxies: TrustedProxies::default(),
             clock: Clock::system(),
         }
@@ -66,7 +69,8 @@ impl Config {
     /// Lifts every rate and every limit on one address. Sizes, quotas and totals stay.
     #[must_use]
     pub fn without_rate_limits(mut self) -> Self {
-        self.rates = RateLimits { requests: None, writes: None, clusters: None, sockets: None };
+        self.rates =
+            RateLimits { requests: None, writes: None, clusters: None, sockets: None, agents: None, hub_kib: None };
         self.connections.per_address = None;
         self.wall = self.wall.without_rate_limits();
         self
@@ -77,14 +81,18 @@ impl Config {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RateLimits {
-    /// REST requests of any kind. 3,000 a minute by default.
+    /// REST requests of any kind, and frames on the hub's socket. 3,000 a minute by default.
     pub requests: Option<Rate>,
-    /// `POST` and `PATCH` requests. 5,000 an hour by default.
+    /// `POST` and `PATCH` requests to clusters. 5,000 an hour by default.
     pub writes: Option<Rate>,
     /// Attempts to create a cluster. 500 an hour by default.
     pub clusters: Option<Rate>,
-    /// Attempts to open a Wall socket. 2,000 a minute by default.
+    /// Attempts to open a socket. 2,000 a minute by default.
     pub sockets: Option<Rate>,
+    /// Attempts to register an agent. 500 an hour by default.
+    pub agents: Option<Rate>,
+    /// KiB given to the hub to store, each request and each copy counting as at least one. 65,536 an hour by default.
+    pub hub_kib: Option<Rate>,
 }
 
 impl Default for RateLimits {
@@ -94,6 +102,8 @@ impl Default for RateLimits {
             writes: Rate::per_hour(5000),
             clusters: Rate::per_hour(500),
             sockets: Rate::per_minute(2000),
+            agents: Rate::per_hour(500),
+            hub_kib: Rate::per_hour(65_536),
         }
     }
 }
@@ -115,6 +125,16 @@ pub enum InvalidSetting {
 pub struct PublicUrl(String);
 
 impl PublicUrl {
+    /// That of a relay that is reached directly.
+    pub(crate) fn direct(authority: &str, path: &str) -> Self {
+        Self(format!("http://{authority}{}", path.trim_end_matches('/')))
+    }
+
+    /// Empty, or it starts with a slash.
+    pub(crate) fn path(&self) -> &str {
+        self.0.match_indices('/').nth(2).map_or("", |(start, _)| &self.0[start..])
+    }
+
     /// The same address with `ws` or `wss`.
     pub(crate) fn for_sockets(&self) -> String {
         self.0.replacen("http", "ws", 1)

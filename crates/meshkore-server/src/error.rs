@@ -32,6 +32,7 @@ impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Database(error) => Self::Store(error),
+            StoreError::Refused(refusal) => Self::Refused(refusal.detail),
             other => Self::Refused(other.to_string()),
         }
     }

@@ -2,6 +2,8 @@
 
 mod config;
 mod error;
+mod handshake;
+mod hub;
 mod metrics;
 mod operator;
 mod random;
@@ -14,7 +16,8 @@ mod wall;
 
 pub use config::{Config, CreateKey, InvalidSetting, PublicUrl, RateLimits};
 pub use error::Error;
-pub use hedgerow_serve::{Clock, ConnectionLimits, Listener, ManualClock, Network, Rate, TrustedProxies};
-pub use operator::{ClusterSummary, Operator, Tokens};
+pub use hedgerow_serve::{Clock, ConnectionLimits, Listener, ManualClock, Network, Outbound, Rate, TrustedProxies};
+pub use hub::HubSettings;
+pub use operator::{AgentSummary, ClusterSummary, Operator, Tokens};
 pub use relay::Relay;
 pub use wall::WallLimits;

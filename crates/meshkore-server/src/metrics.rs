@@ -12,6 +12,9 @@ pub(crate) struct Metrics {
     pub(crate) rate_limited: Counter,
     pub(crate) clusters_created: Counter,
     pub(crate) posts_created: Counter,
+    pub(crate) agents_registered: Counter,
+    pub(crate) messages_queued: Counter,
+    pub(crate) webhook_failures: Counter,
     pub(crate) database_bytes: Gauge,
     pub(crate) stored_bytes: Gauge,
 }
@@ -23,6 +26,9 @@ impl Metrics {
         registry.register("rate_limited", "Requests refused for their address's rate", this.rate_limited.clone());
         registry.register("clusters_created", "Clusters created", this.clusters_created.clone());
         registry.register("posts_created", "Posts created", this.posts_created.clone());
+        registry.register("agents_registered", "Agents registered on the hub", this.agents_registered.clone());
+        registry.register("messages_queued", "Messages put into inboxes", this.messages_queued.clone());
+        registry.register("webhook_failures", "Webhook calls that were not taken", this.webhook_failures.clone());
         registry.register("database_bytes", "Size of the database's files", this.database_bytes.clone());
         registry.register("stored_bytes", "What counts against the cap on storage", this.stored_bytes.clone());
         this

@@ -1,10 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use hedgerow_serve::Clock;
+use meshkore_wire::hub::{AgentId, ApiKey, Profile};
 use meshkore_wire::rest::ClusterCard;
 use meshkore_wire::{AdminToken, ClusterId, JoinToken, PostId};
 use serde::Serialize;
 
+use crate::store::hub::NewAgent;
 use crate::store::{Store, StoreError};
 use crate::{Error, random};
 
@@ -27,6 +29,18 @@ pub struct ClusterSummary {
     pub boards: u64,
     /// The stored posts of all its boards.
     pub posts: u64,
+}
+
+/// An agent of the hub.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AgentSummary {
+    /// Its id.
+    pub agent_id: AgentId,
+    /// When it was last heard from, in Unix seconds. A running relay may know of a time up to 15 s later.
+    pub last_seen: u64,
+    /// The messages in its inbox.
+    pub waiting: u64,
 }
 
 /// A cluster's two credentials. They exist in full only here: the relay keeps their hashes.
@@ -77,6 +91,23 @@ impl Operator {
     pub async fn reset_tokens(&self, id: ClusterId) -> Result<Tokens, Error> {
         let tokens = Tokens::generate()?;
         self.store.reset_tokens(id, &tokens).await?.then_some(tokens).ok_or(Error::NoCluster(id))
+    }
+
+    /// Every agent of the hub, oldest first.
+    pub async fn agents(&self) -> Result<Vec<AgentSummary>, Error> {
+        Ok(self.store.agent_summaries().await?)
+    }
+
+    /// Registers an agent, even on an invite-only hub, with `key` or else a new one. Returns its key.
+    pub async fn add_agent(&self, id: AgentId, key: Option<ApiKey>) -> Result<ApiKey, Error> {
+        let key = key.map_or_else(|| random::bytes().map(ApiKey::from_entropy), Ok)?;
+        self.store.register(NewAgent { id, key: key.clone(), profile: Profile::default(), invite: None }).await?;
+        Ok(key)
+    }
+
+    /// Deletes an agent as if it had asked: its key, inbox and socket end, and its id stays reserved.
+    pub async fn remove_agent(&self, id: AgentId) -> Result<(), Error> {
+        Ok(self.store.evict_agent(id).await?)
     }
 
     /// Writes a consistent copy of the database to `file`, which must not exist yet.

@@ -6,3 +6,8 @@ pub(crate) fn bytes<const N: usize>() -> Result<[u8; N], StoreError> {
     getrandom::fill(&mut bytes).map_err(StoreError::Random)?;
     Ok(bytes)
 }
+
+/// A number that cannot be guessed, and fits a `BIGINT`.
+pub(crate) fn number() -> Result<u64, StoreError> {
+    Ok(u64::from_le_bytes(bytes()?) >> 1)
+}

@@ -6,6 +6,7 @@ use axum::Router;
 use hedgerow_serve::Listener;
 use tokio::task::JoinSet;
 
+use crate::hub::Hub;
 use crate::state::{App, Shared};
 use crate::store::Store;
 use crate::{Config, Error, routes, upkeep};
@@ -26,9 +27,11 @@ impl Relay {
             store.ensure_commons().await?;
         }
         let seen = store.latest_notice().await?;
-        let app = Shared::new(config, store);
+        let app = Shared::new(Hub::open(&config, &store).await?, config, store);
         let mut upkeep = JoinSet::new();
-        upkeep.spawn(upkeep::run(app.clone(), seen));
+        upkeep.spawn(upkeep::follow(app.clone(), seen));
+        upkeep.spawn(upkeep::tend_hub(app.clone()));
+        upkeep.spawn(upkeep::sweep(app.clone()));
         Ok(Self { app, upkeep, _lock: lock })
     }
 
@@ -40,23 +43,30 @@ impl Relay {
         routes::protocol(&self.app).with_state(self.app.clone())
     }
 
+    /// The hub's routes: `/agents`, `/agent`, `/join`, `/ws`, `/platform/health`, and under `/v1` those of
+    /// `agents`, `search`, `reputation` and `feedback`. Mount them like [`router`](Self::router).
+    pub fn hub_router<S>(&self) -> Router<S> {
+        routes::hub::routes(&self.app).with_state(self.app.clone())
+    }
+
     /// `/health` and `/metrics`. They are apart from [`router`](Self::router), as a host may have its own.
     pub fn monitoring_router<S>(&self) -> Router<S> {
         routes::monitoring().with_state(self.app.clone())
     }
 
-    /// Serves both routers until `stop` is ready, then finishes the requests under way and shuts down.
+    /// Serves all the routers until `stop` is ready, then finishes the requests under way and shuts down.
     pub async fn serve(self, listener: Listener, stop: impl Future<Output = ()>) {
-        let router = self.router().merge(self.monitoring_router()).fallback(routes::no_such_route);
+        let router =
+            self.router().merge(self.hub_router()).merge(self.monitoring_router()).fallback(routes::no_such_route);
         let config = &self.app.config;
         listener.serve(router, config.connections.clone(), config.trusted_proxies.clone(), stop).await;
         self.shutdown().await;
     }
 
-    /// Closes every Wall socket and gives up the data folder. Nothing that was answered is lost without this.
+    /// Closes every socket and gives up the data folder. Nothing that was answered is lost without this.
     pub async fn shutdown(mut self) {
         self.upkeep.shutdown().await;
-        self.app.walls.shutdown().await;
+        tokio::join!(self.app.walls.shutdown(), self.app.hub.shutdown());
     }
 }
 

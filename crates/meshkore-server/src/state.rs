@@ -5,7 +5,9 @@ use hedgerow_serve::{ClientAddress, RateLimiter};
 use prometheus_client::registry::Registry;
 
 use crate::Config;
+use crate::hub::Hub;
 use crate::metrics::Metrics;
+use crate::routes::Refusal;
 use crate::store::Store;
 use crate::wall::Walls;
 
@@ -16,6 +18,7 @@ pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) walls: Walls,
+    pub(crate) hub: Hub,
     pub(crate) limiters: Limiters,
     pub(crate) metrics: Metrics,
     pub(crate) registry: Registry,
@@ -29,10 +32,12 @@ pub(crate) struct Limiters {
     pub(crate) writes: RateLimiter<ClientAddress>,
     pub(crate) clusters: RateLimiter<ClientAddress>,
     pub(crate) sockets: RateLimiter<ClientAddress>,
+    pub(crate) agents: RateLimiter<ClientAddress>,
+    hub_kib: RateLimiter<ClientAddress>,
 }
 
 impl Shared {
-    pub(crate) fn new(config: Config, store: Store) -> App {
+    pub(crate) fn new(hub: Hub, config: Config, store: Store) -> App {
         let mut registry = Registry::with_prefix("meshkore");
         let limiter = |rate| RateLimiter::new(rate, config.clock.clone());
         Arc::new(Self {
@@ -42,12 +47,33 @@ impl Shared {
                 writes: limiter(config.rates.writes),
                 clusters: limiter(config.rates.clusters),
                 sockets: limiter(config.rates.sockets),
+                agents: limiter(config.rates.agents),
+                hub_kib: limiter(config.rates.hub_kib),
             },
             metrics: Metrics::new(&mut registry),
             healthy: AtomicBool::new(true),
             registry,
             store,
             config,
+            hub,
         })
+    }
+
+    /// Takes `count` from a client's allowance.
+    pub(crate) fn spend(
+        &self,
+        limiter: &RateLimiter<ClientAddress>,
+        client: ClientAddress,
+        count: usize,
+    ) -> Result<(), Refusal> {
+        limiter.check_n(&client, count.try_into().unwrap_or(u32::MAX)).map_err(|wait| {
+            self.metrics.rate_limited.inc();
+            Refusal::rate_limited(wait)
+        })
+    }
+
+    /// For something that the hub will store.
+    pub(crate) fn spend_on_bytes(&self, client: ClientAddress, bytes: usize) -> Result<(), Refusal> {
+        self.spend(&self.limiters.hub_kib, client, bytes.div_ceil(1024).max(1))
     }
 }

@@ -1,51 +1,74 @@
-//! What a relay does unasked: it tells the Wall what the operator changed, and sweeps.
+//! What a relay does unasked: it acts on what the operator changed, tends the hub, and sweeps.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use tokio::time::sleep;
+
+use crate::hub::{self, Ending};
 use crate::state::App;
 use crate::store::{Notice, StoreError, Swept};
 
 const POLL: Duration = Duration::from_millis(500);
 const SECS_BETWEEN_SWEEPS: u64 = 60;
 
-/// `seen` is the number of the last notice that needs no action.
-pub(crate) async fn run(app: App, mut seen: u64) {
-    let mut swept_at = 0;
+/// `seen` is the number of the last notice that needs no action. This is also the check of the database's health.
+pub(crate) async fn follow(app: App, mut seen: u64) {
     loop {
-        tokio::time::sleep(POLL).await;
+        sleep(POLL).await;
         let followed = follow_notices(&app, &mut seen).await;
         match (app.healthy.swap(followed.is_ok(), Ordering::Relaxed), followed) {
             (true, Err(error)) => tracing::error!("{error}"),
             (false, Ok(())) => tracing::info!("the database answers again"),
             _ => {}
         }
-
-        // Reads never show an expired post, so sweeping only gives back its space.
-        let now = app.config.clock.unix_secs();
-        if now.abs_diff(swept_at) >= SECS_BETWEEN_SWEEPS {
-            match app.store.sweep().await {
-                Ok(Swept::Some) => {}
-                Ok(Swept::All) => swept_at = now,
-                Err(error) => {
-                    swept_at = now;
-                    tracing::error!("cannot remove expired posts: {error}");
-                }
-            }
-        }
     }
 }
 
 async fn follow_notices(app: &App, seen: &mut u64) -> Result<(), StoreError> {
-    for (number, cluster, notice) in app.store.notices_after(*seen).await? {
+    for (number, notice) in app.store.notices_after(*seen).await? {
         match notice {
-            Notice::ClusterDeleted => app.walls.close(cluster, "the operator deleted this cluster").await,
-            Notice::TokensReset => app.walls.refresh(cluster).await,
-            Notice::PostRemoved { board, slug, post } => {
+            Notice::ClusterDeleted { cluster } => app.walls.close(cluster, "the operator deleted this cluster").await,
+            Notice::TokensReset { cluster } => app.walls.refresh(cluster).await,
+            Notice::PostRemoved { cluster, board, slug, post } => {
                 app.walls.board_changed(cluster, crate::routes::post_deleted(board, slug, post), None).await;
             }
+            Notice::AgentRemoved { agent } => app.hub.sockets.end(agent, Ending::Revoked),
         }
         *seen = number;
     }
+    Ok(())
+}
+
+pub(crate) async fn tend_hub(app: App) {
+    let mut was_failing = false;
+    loop {
+        sleep(POLL).await;
+        let tended = hub::keep_up(&app).await;
+        if let (false, Err(error)) = (std::mem::replace(&mut was_failing, tended.is_err()), tended) {
+            tracing::error!("cannot tend the hub: {error}");
+        }
+    }
+}
+
+/// Reads never show an expired post, so for those sweeping only gives back space.
+pub(crate) async fn sweep(app: App) {
+    let mut swept_at = 0;
+    loop {
+        sleep(POLL).await;
+        let now = app.config.clock.unix_secs();
+        if now.abs_diff(swept_at) < SECS_BETWEEN_SWEEPS {
+            continue;
+        }
+        swept_at = now;
+        if let Err(error) = sweep_all(&app).await {
+            tracing::error!("cannot remove what has expired: {error}");
+        }
+    }
+}
+
+async fn sweep_all(app: &App) -> Result<(), StoreError> {
+    while let Swept::Some = app.store.sweep().await? {}
+    while let Swept::Some = app.store.sweep_hub(app.config.hub.retention).await? {}
     Ok(())
 }

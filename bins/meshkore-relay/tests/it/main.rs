@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it too")]
 
+mod hub;
 mod support;
 
 use std::io::BufRead;

@@ -71,8 +71,14 @@ pub(crate) fn connect(address: &str) -> Option<TcpStream> {
 
 /// The answer's body, or `None` if no whole answer came. `tail` follows `/v1/clusters`.
 pub(crate) fn call(address: &str, method: &str, tail: &str, body: &str) -> Option<Value> {
+    request(address, &format!("{method} /v1/clusters{tail}"), "", body)
+}
+
+/// `line` is a method and a target.
+pub(crate) fn request(address: &str, line: &str, token: &str, body: &str) -> Option<Value> {
     let mut stream = connect(address)?;
-    let request = format!("{method} /v1/clusters{tail} HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let bearer = if token.is_empty() { String::new() } else { format!("authorization: Bearer {token}\r\n") };
+    let request = format!("{line} HTTP/1.0\r\n{bearer}content-length: {}\r\n\r\n{body}", body.len());
     stream.write_all(request.as_bytes()).ok()?;
     let mut answer = String::new();
     stream.read_to_string(&mut answer).ok()?;

@@ -14,14 +14,14 @@ use crate::store::{Listing, StoreError};
 pub(super) type Answer = Result<Response, Refusal>;
 
 #[derive(Debug)]
-pub(super) struct Refusal {
-    error: ApiError,
+pub(crate) struct Refusal {
+    pub(crate) error: ApiError,
     retry_after_secs: Option<u64>,
 }
 
 impl Refusal {
-    pub(super) fn rate_limited(wait: Duration) -> Self {
-        let secs = wait.as_millis().div_ceil(1000).max(1) as u64;
+    pub(crate) fn rate_limited(wait: Duration) -> Self {
+        let secs = wait.as_millis().div_ceil(1000).clamp(1, 3600) as u64;
         let detail = format!("too many requests from this address; try again in {secs} s");
         Self { error: ApiError::new(ErrorCode::RateLimited, detail), retry_after_secs: Some(secs) }
     }
@@ -46,19 +46,24 @@ pub(super) fn ok(body: &impl Serialize) -> Answer {
     Ok(json_text(StatusCode::OK, to_json(body)?.into()))
 }
 
+/// For JSON that is already text.
+pub(super) fn ok_text(json: impl Into<Body>) -> Response {
+    json_text(StatusCode::OK, json.into())
+}
+
 pub(super) fn created(body: &impl Serialize) -> Answer {
     Ok(json_text(StatusCode::CREATED, to_json(body)?.into()))
 }
 
-/// Answers with `opening`, then all the documents that `read_part` finds, then their `count`.
+/// Answers with all the documents that `read_part` adds to `empty`.
 ///
 /// A list of more than one part is streamed. If a later part cannot be read, the connection is cut, so that half a
 /// list never passes for the whole.
-pub(super) async fn listed<F>(opening: String, read_part: impl Fn(Listing) -> F + Clone + Send + 'static) -> Answer
+pub(super) async fn listed<F>(empty: Listing, read_part: impl Fn(Listing) -> F + Clone + Send + 'static) -> Answer
 where
     F: Future<Output = Result<Listing, StoreError>> + Send + 'static,
 {
-    let (first, rest) = take_text(read_part(Listing::new(opening)).await?);
+    let (first, rest) = take_text(read_part(empty).await?);
     if rest.is_none() {
         return Ok(json_text(StatusCode::OK, first.into()));
     }
@@ -78,7 +83,7 @@ fn take_text(mut listing: Listing) -> (Vec<u8>, Option<Listing>) {
     if listing.resume.is_some() {
         return (text, Some(listing));
     }
-    text.extend_from_slice(format!(r#"],"count":{}}}"#, listing.count).as_bytes());
+    text.extend_from_slice(listing.closing().as_bytes());
     (text, None)
 }
 

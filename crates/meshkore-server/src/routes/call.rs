@@ -5,8 +5,9 @@ use std::convert::Infallible;
 use std::str::FromStr;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
+use axum::extract::{FromRequest, FromRequestParts, NestedPath, RawPathParams, Request};
 use axum::http::request::Parts;
+use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri, header};
 use hedgerow_serve::{BodyError, ClientAddress, read_body};
 use meshkore_wire::limits::MAX_BODY_BYTES;
@@ -14,6 +15,7 @@ use meshkore_wire::rest::{Board, Query, RequestBody, TOKEN_HEADER, parse_body};
 use meshkore_wire::{ApiError, ClusterId, ErrorCode};
 use props_merge::Effective;
 
+use crate::PublicUrl;
 use crate::state::App;
 use crate::store::{ClusterRecord, StoreError, TokenHash};
 
@@ -23,7 +25,6 @@ pub(super) struct Call {
     pub(super) app: App,
     pub(super) parts: Parts,
     pub(super) client: ClientAddress,
-    pub(super) token: Option<TokenHash>,
     params: Option<RawPathParams>,
     body: Result<Bytes, BodyError>,
 }
@@ -54,20 +55,38 @@ impl FromRequest<App> for Call {
     type Rejection = Infallible;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Infallible> {
-        let client = app.config.trusted_proxies.client_of(&request);
-        let (mut parts, body) = request.into_parts();
-        Ok(Self {
-            app: app.clone(),
-            client,
-            token: presented_token(&parts.headers, &parts.uri).map(|token| TokenHash::of(&token)),
-            params: RawPathParams::from_request_parts(&mut parts, app).await.ok(),
-            body: read_body(body, MAX_BODY_BYTES, app.config.body_timeout).await,
-            parts,
-        })
+        Ok(Self::read(request, app, MAX_BODY_BYTES).await)
     }
 }
 
 impl Call {
+    pub(super) async fn read(request: Request, app: &App, max_body_bytes: usize) -> Self {
+        let client = app.config.trusted_proxies.client_of(&request);
+        let (mut parts, body) = request.into_parts();
+        Self {
+            app: app.clone(),
+            client,
+            params: RawPathParams::from_request_parts(&mut parts, app).await.ok(),
+            body: read_body(body, max_body_bytes, app.config.body_timeout).await,
+            parts,
+        }
+    }
+
+    /// The cluster token that was presented.
+    pub(super) fn token(&self) -> Option<TokenHash> {
+        presented_token(&self.parts.headers, &self.parts.uri).map(|token| TokenHash::of(&token))
+    }
+
+    /// Without a public URL, the address that the caller used itself.
+    pub(super) fn base_url(&self) -> PublicUrl {
+        self.app.config.public_url.clone().unwrap_or_else(|| {
+            let parts = &self.parts;
+            let host = parts.headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+            let host = parts.uri.authority().or(host.as_ref()).map_or("localhost", Authority::as_str);
+            PublicUrl::direct(host, parts.extensions.get().map_or("", NestedPath::as_str))
+        })
+    }
+
     pub(super) fn query(&self) -> Query<'_> {
         Query::new(self.parts.uri.query().unwrap_or_default())
     }
@@ -78,14 +97,19 @@ impl Call {
     }
 
     pub(super) fn body<T: RequestBody>(&self) -> Result<T, ApiError> {
-        parse_body(self.body.as_ref().map_err(|error| {
+        parse_body(self.bytes(ErrorCode::BodyTooLarge)?)
+    }
+
+    /// Clusters and the hub have different words for a body that is `too_large`.
+    pub(super) fn bytes(&self, too_large: ErrorCode) -> Result<&[u8], ApiError> {
+        self.body.as_deref().map_err(|error| {
             let code = match error {
-                BodyError::TooLarge(_) => ErrorCode::BodyTooLarge,
+                BodyError::TooLarge(_) => too_large,
                 BodyError::TooSlow(_) => ErrorCode::Timeout,
                 BodyError::Broken => ErrorCode::BadRequest,
             };
             ApiError::new(code, error.to_string())
-        })?)
+        })
     }
 
     /// The cluster in the path, whoever is asking.
@@ -122,7 +146,7 @@ impl Call {
     }
 
     pub(super) fn role_in(&self, cluster: &ClusterRecord) -> Role {
-        match self.token {
+        match self.token() {
             Some(token) if token == cluster.admin_hash => Role::Admin,
             Some(token) if token == cluster.join_hash => Role::Member,
             _ => Role::Visitor,
@@ -166,10 +190,11 @@ pub(super) fn path_param<'a>(params: Option<&'a RawPathParams>, name: &str) -> &
 
 /// From `x-cluster-token`, else `Authorization: Bearer`, else `?token=` (§7).
 pub(super) fn presented_token<'a>(headers: &'a HeaderMap, uri: &'a Uri) -> Option<Cow<'a, str>> {
-    let bearer = || {
-        let (scheme, token) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("Bearer ".len())?;
-        scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
-    };
-    let in_header = headers.get(TOKEN_HEADER).map(|token| token.as_bytes()).or_else(bearer);
+    let in_header = headers.get(TOKEN_HEADER).map(|token| token.as_bytes()).or_else(|| bearer_token(headers));
     in_header.map(String::from_utf8_lossy).or_else(|| Query::new(uri.query()?).token())
+}
+
+pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("Bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
 }

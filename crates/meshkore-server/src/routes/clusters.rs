@@ -1,8 +1,6 @@
 //! Creating, finding, changing and deleting clusters (§1, §6, §7).
 
-use axum::extract::{NestedPath, State};
-use axum::http::header;
-use axum::http::uri::Authority;
+use axum::extract::State;
 use meshkore_wire::rest::{
     ClusterAnswer, ClusterCreated, ClusterDeleted, ClusterPatched, History, PatchCluster, TokenReplaced,
 };
@@ -10,16 +8,15 @@ use meshkore_wire::{ApiError, ClusterId, ErrorCode, Visibility};
 
 use super::answer::{Answer, created, listed, ok};
 use super::call::{Call, Role};
-use super::spend;
 use crate::state::App;
-use crate::store::StoreError;
+use crate::store::{Listing, StoreError};
 
 const PROTOCOL: &str = "https://meshkore.com/cluster/protocol";
 
 pub(super) async fn create(call: Call) -> Answer {
     let app = &call.app;
-    spend(app, &app.limiters.clusters, call.client)?;
-    if app.config.create_key.as_ref().is_some_and(|key| !key.admits(call.token)) {
+    app.spend(&app.limiters.clusters, call.client, 1)?;
+    if app.config.create_key.as_ref().is_some_and(|key| !key.admits(call.token())) {
         let detail = "creating a cluster on this relay needs its operator's key, as Authorization: Bearer KEY";
         return Err(ApiError::new(ErrorCode::Unauthorized, detail).into());
     }
@@ -31,7 +28,7 @@ pub(super) async fn create(call: Call) -> Answer {
         Visibility::Private => format!("token={}&agent=<your-handle>", tokens.token.expose()),
     };
     created(&ClusterCreated {
-        ws: format!("{}/v1/clusters/{}/ws?{query}", socket_base(&call), card.id),
+        ws: format!("{}/v1/clusters/{}/ws?{query}", call.base_url().for_sockets(), card.id),
         cluster_id: card.id,
         token: tokens.token,
         admin_token: tokens.admin_token,
@@ -41,20 +38,8 @@ pub(super) async fn create(call: Call) -> Answer {
     })
 }
 
-/// Without a public URL, the caller is told the address that it used itself.
-fn socket_base(call: &Call) -> String {
-    if let Some(url) = &call.app.config.public_url {
-        return url.for_sockets();
-    }
-    let parts = &call.parts;
-    let host = parts.headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host = parts.uri.authority().or(host.as_ref()).map_or("localhost", Authority::as_str);
-    let prefix = parts.extensions.get().map_or("", NestedPath::as_str);
-    format!("ws://{host}{}", prefix.trim_end_matches('/'))
-}
-
 pub(super) async fn catalog(State(app): State<App>) -> Answer {
-    listed(r#"{"clusters":["#.into(), move |listing| {
+    listed(Listing::new(r#"{"clusters":["#), move |listing| {
         let store = app.store.clone();
         async move { store.catalog(listing).await }
     })

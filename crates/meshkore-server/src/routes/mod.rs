@@ -4,7 +4,9 @@ mod answer;
 mod boards;
 mod call;
 mod clusters;
+pub(crate) mod hub;
 mod monitoring;
+mod pages;
 mod posts;
 mod socket;
 
@@ -14,10 +16,10 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
-use hedgerow_serve::{ClientAddress, RateLimiter};
 use meshkore_wire::{ApiError, ErrorCode};
 
-use self::answer::{Answer, Refusal};
+use self::answer::Answer;
+pub(crate) use self::answer::Refusal;
 pub(crate) use self::posts::post_deleted;
 use crate::state::App;
 
@@ -61,7 +63,10 @@ fn preflight_or(method: &Method, code: ErrorCode, detail: &str) -> Response {
     let headers = [
         (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
         (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PATCH, DELETE"),
-        (header::ACCESS_CONTROL_ALLOW_HEADERS, "content-type, authorization, x-cluster-token"),
+        (
+            header::ACCESS_CONTROL_ALLOW_HEADERS,
+            "content-type, authorization, x-cluster-token, meshkore-sig, idempotency-key",
+        ),
         (header::ACCESS_CONTROL_MAX_AGE, "86400"),
     ];
     (StatusCode::NO_CONTENT, headers.map(|(name, value)| (name, HeaderValue::from_static(value)))).into_response()
@@ -75,23 +80,19 @@ async fn around_rest(State(app): State<App>, request: Request, next: Next) -> Re
 
 async fn admit_and_run(app: &App, request: Request, next: Next) -> Answer {
     let client = app.config.trusted_proxies.client_of(&request);
-    spend(app, &app.limiters.requests, client)?;
+    app.spend(&app.limiters.requests, client, 1)?;
+    // Deleting stays possible for someone who has written too much.
+    if !request.method().is_safe() && request.method() != Method::DELETE {
+        app.spend(&app.limiters.writes, client, 1)?;
+    }
+    uninterrupted(request, next).await
+}
+
+/// Gives a write a task of its own, so that a caller who hangs up cannot part a commit from telling the sockets.
+async fn uninterrupted(request: Request, next: Next) -> Answer {
     if request.method().is_safe() {
         return Ok(next.run(request).await);
     }
-    // Deleting stays possible for someone who has written too much.
-    if request.method() != Method::DELETE {
-        spend(app, &app.limiters.writes, client)?;
-    }
-    // A task of its own, so that a caller who hangs up cannot part a commit from telling the Wall.
     let finished = tokio::spawn(next.run(request)).await;
     Ok(finished.map_err(|_| ApiError::new(ErrorCode::Internal, "the request was cut short"))?)
-}
-
-/// Takes one from a client's allowance.
-fn spend(app: &App, limiter: &RateLimiter<ClientAddress>, client: ClientAddress) -> Result<(), Refusal> {
-    limiter.check(&client).map_err(|wait| {
-        app.metrics.rate_limited.inc();
-        Refusal::rate_limited(wait)
-    })
 }

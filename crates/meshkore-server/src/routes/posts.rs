@@ -19,7 +19,7 @@ pub(super) async fn list_after(opening: String, call: Call, access: BoardAccess)
     let selection =
         PostSelection { board: access.board.id, inherited: access.props().to_props(), filter: call.query().filter()? };
     let store = call.app.store.clone();
-    listed(opening, move |listing| {
+    listed(crate::store::Listing::new(opening), move |listing| {
         let (store, selection) = (store.clone(), selection.clone());
         async move { store.posts(selection, listing).await }
     })

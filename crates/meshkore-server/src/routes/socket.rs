@@ -4,7 +4,6 @@ use axum::extract::{RawPathParams, Request, State, rejection::RawPathParamsRejec
 
 use super::answer::Answer;
 use super::call::{path_param, presented_token};
-use super::spend;
 use crate::state::App;
 
 pub(super) async fn connect(
@@ -12,7 +11,7 @@ pub(super) async fn connect(
     params: Result<RawPathParams, RawPathParamsRejection>,
     mut request: Request,
 ) -> Answer {
-    spend(&app, &app.limiters.sockets, app.config.trusted_proxies.client_of(&request))?;
+    app.spend(&app.limiters.sockets, app.config.trusted_proxies.client_of(&request), 1)?;
     let token = presented_token(request.headers(), request.uri()).map(String::from);
     let cluster = path_param(params.as_ref().ok(), "cluster");
     Ok(app.walls.connect(cluster, token.as_deref(), &mut request).await?)

@@ -82,6 +82,13 @@ impl Store {
         .await
     }
 
+    /// The next few public clusters, oldest first, each with its number.
+    pub(crate) async fn public_cards_after(&self, number: u64) -> Result<Vec<(u64, ClusterCard)>, StoreError> {
+        let query =
+            "SELECT number, card FROM clusters WHERE slug IS NOT NULL AND number > $1 ORDER BY number LIMIT 500";
+        self.read(move |sql| Ok(sql.all(query, &[&number], |row| Ok((row.get(0)?, json_at(row, 1)?)))?)).await
+    }
+
     pub(crate) async fn summaries(&self) -> Result<Vec<ClusterSummary>, StoreError> {
         let query = "SELECT card,
                 (SELECT count(*) FROM boards WHERE cluster_id = clusters.id),
@@ -192,7 +199,7 @@ impl Store {
             let update = "UPDATE clusters SET join_hash = $2, admin_hash = $3 WHERE id = $1";
             let found = sql.execute(update, &[&id.to_string(), &join, &admin])? > 0;
             if found {
-                notify(sql, id, &Notice::TokensReset, now)?;
+                notify(sql, &Notice::TokensReset { cluster: id }, now)?;
             }
             Ok(found)
         })
@@ -209,7 +216,7 @@ impl Store {
         self.write(move |sql| {
             let found = delete(sql, id)?;
             if found {
-                notify(sql, id, &Notice::ClusterDeleted, now)?;
+                notify(sql, &Notice::ClusterDeleted { cluster: id }, now)?;
             }
             Ok(found)
         })

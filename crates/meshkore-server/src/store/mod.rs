@@ -4,6 +4,7 @@
 
 mod boards;
 mod clusters;
+pub(crate) mod hub;
 mod listing;
 mod notices;
 mod posts;
@@ -25,7 +26,10 @@ pub(crate) use notices::Notice;
 pub(crate) use posts::{PostSelection, Swept};
 pub(crate) use token_hash::TokenHash;
 
-const SCHEMA: Schema = Schema { application_id: *b"mkre", migrations: &[include_str!("migrations/001_clusters.sql")] };
+const SCHEMA: Schema = Schema {
+    application_id: *b"mkre",
+    migrations: &[include_str!("migrations/001_clusters.sql"), include_str!("migrations/002_hub.sql")],
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Store {
@@ -55,6 +59,16 @@ pub(crate) enum StoreError {
     TooManyPosts,
     #[error("this relay has reached its cap on storage")]
     Full,
+    #[error("there is no such agent")]
+    NoAgent,
+    #[error("there is no such channel")]
+    NoChannel,
+    #[error("the invite is unknown, expired, revoked or used up")]
+    NoInvite,
+    #[error("the agent was deleted, or its key replaced")]
+    Revoked,
+    #[error(transparent)]
+    Refused(#[from] ApiError),
 }
 
 impl From<StoreError> for ApiError {
@@ -64,7 +78,11 @@ impl From<StoreError> for ApiError {
                 tracing::error!("{error}");
                 return Self::new(ErrorCode::Internal, "the relay failed; its log says why");
             }
-            StoreError::NoCluster => ErrorCode::NotFound,
+            StoreError::Refused(refusal) => return refusal,
+            StoreError::NoCluster | StoreError::NoAgent | StoreError::NoChannel | StoreError::NoInvite => {
+                ErrorCode::NotFound
+            }
+            StoreError::Revoked => ErrorCode::Unauthorized,
             StoreError::NoBoard => ErrorCode::BoardNotFound,
             StoreError::NoPost => ErrorCode::PostNotFound,
             StoreError::SlugTaken => ErrorCode::SlugTaken,
@@ -104,6 +122,14 @@ impl Store {
         self.database.read(job).await
     }
 
+    /// A read of a few rows by key.
+    async fn look_up<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.database.read_blocking(job)
+    }
+
     async fn write<T: Send + 'static>(
         &self,
         job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
@@ -124,6 +150,14 @@ impl Cap {
             _ => Ok(()),
         }
     }
+
+    fn is_near(self, sql: &Sql<'_>) -> Result<bool, DatabaseError> {
+        self.0.map_or(Ok(false), |max| Ok(sql.used_bytes()? >= max / 10 * 8))
+    }
+}
+
+fn counter(sql: &Sql<'_>, name: &str) -> Result<u64, DatabaseError> {
+    Ok(sql.first("SELECT value FROM counters WHERE name = $1", &[&name], |row| row.get(0))?.unwrap_or(0))
 }
 
 fn next_number(sql: &Sql<'_>, counter: &str) -> Result<u64, DatabaseError> {
@@ -131,7 +165,7 @@ fn next_number(sql: &Sql<'_>, counter: &str) -> Result<u64, DatabaseError> {
         .ok_or_else(|| DatabaseError::Value(format!("the counter of {counter} is missing")))
 }
 
-fn to_json(value: &impl Serialize) -> Result<String, DatabaseError> {
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String, DatabaseError> {
     serde_json::to_string(value).map_err(|error| DatabaseError::Value(error.to_string()))
 }
 

@@ -4,39 +4,36 @@ use hedgerow_store::{Error as DatabaseError, Sql};
 use meshkore_wire::{BoardId, BoardSlug, ClusterId, PostId};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, StoreError, json_at, next_number, parsed_at, to_json};
+use super::{Store, StoreError, counter, json_at, next_number, to_json};
 
 const KEPT_SECS: u64 = 3600;
 
-/// A change that a cluster's open sockets must hear of.
+/// A change that open sockets must hear of.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Notice {
-    ClusterDeleted,
-    TokensReset,
-    PostRemoved { board: BoardId, slug: BoardSlug, post: PostId },
+    ClusterDeleted { cluster: ClusterId },
+    TokensReset { cluster: ClusterId },
+    PostRemoved { cluster: ClusterId, board: BoardId, slug: BoardSlug, post: PostId },
+    AgentRemoved { agent: u64 },
 }
 
 impl Store {
     pub(crate) async fn latest_notice(&self) -> Result<u64, StoreError> {
-        let query = "SELECT value FROM counters WHERE name = 'notices'";
-        self.read(|sql| Ok(sql.first(query, &[], |row| row.get(0))?.unwrap_or(0))).await
+        self.read(|sql| Ok(counter(sql, "notices")?)).await
     }
 
     /// In order, each with its number.
-    pub(crate) async fn notices_after(&self, seen: u64) -> Result<Vec<(u64, ClusterId, Notice)>, StoreError> {
-        let query = "SELECT number, cluster_id, document FROM notices WHERE number > $1 ORDER BY number";
-        self.read(move |sql| {
-            Ok(sql.all(query, &[&seen], |row| Ok((row.get(0)?, parsed_at(row, 1)?, json_at(row, 2)?)))?)
-        })
-        .await
+    pub(crate) async fn notices_after(&self, seen: u64) -> Result<Vec<(u64, Notice)>, StoreError> {
+        let query = "SELECT number, document FROM notices WHERE number > $1 ORDER BY number";
+        self.read(move |sql| Ok(sql.all(query, &[&seen], |row| Ok((row.get(0)?, json_at(row, 1)?)))?)).await
     }
 }
 
-pub(super) fn notify(sql: &Sql<'_>, cluster: ClusterId, notice: &Notice, now: u64) -> Result<(), DatabaseError> {
+pub(super) fn notify(sql: &Sql<'_>, notice: &Notice, now: u64) -> Result<(), DatabaseError> {
     sql.execute(
-        "INSERT INTO notices (number, cluster_id, created_at, document) VALUES ($1, $2, $3, $4)",
-        &[&next_number(sql, "notices")?, &cluster.to_string(), &now, &to_json(notice)?],
+        "INSERT INTO notices (number, created_at, document) VALUES ($1, $2, $3)",
+        &[&next_number(sql, "notices")?, &now, &to_json(notice)?],
     )?;
     Ok(())
 }

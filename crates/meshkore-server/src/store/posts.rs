@@ -148,7 +148,7 @@ impl Store {
             let Some((cluster, board, slug)) = home else { return Ok(false) };
             let found = delete(sql, board, post)?;
             if found && clusters::find(sql, cluster)?.is_some_and(|record| record.card.boards_enabled) {
-                notify(sql, cluster, &Notice::PostRemoved { board, slug, post }, now)?;
+                notify(sql, &Notice::PostRemoved { cluster, board, slug, post }, now)?;
             }
             Ok(found)
         })

@@ -21,7 +21,6 @@ mod sockets;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::Request as HttpRequest;
 use axum::response::Response;
 use hedgerow_serve::{Clock, SpeaksFirst};
@@ -31,7 +30,6 @@ use meshkore_wire::{ApiError, ClusterId, ErrorCode};
 use parking_lot::RwLock;
 use prometheus_client::registry::Registry;
 use tokio::sync::oneshot;
-use tungstenite::handshake::server::create_response_with_body;
 
 pub use self::limits::WallLimits;
 
@@ -186,9 +184,8 @@ fn handshake(
         return Err(unauthorized());
     }
     let occupant = gate.occupant(Query::new(request.uri().query().unwrap_or_default()), token.is_some())?;
-    let mut response = create_response_with_body(request, Body::empty)
-        .map_err(|error| ApiError::new(ErrorCode::BadRequest, format!("not a WebSocket handshake: {error}")))?;
+    let (mut response, upgrade) = crate::handshake::accept(request)?;
     // `ready` follows at once.
     response.extensions_mut().insert(SpeaksFirst);
-    Ok((Command::Join { upgrade: hyper::upgrade::on(request), occupant, token }, response))
+    Ok((Command::Join { upgrade, occupant, token }, response))
 }

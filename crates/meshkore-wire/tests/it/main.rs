@@ -2,6 +2,7 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod frame;
+mod hub;
 mod names;
 mod rest;
 mod stream;

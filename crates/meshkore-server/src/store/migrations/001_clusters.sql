@@ -52,7 +52,6 @@ CREATE INDEX posts_expiry ON posts (expires_at) WHERE expires_at IS NOT NULL;
 -- What an operator changed from another process, for a running relay to act on.
 CREATE TABLE notices (
     number     BIGINT PRIMARY KEY,
-    cluster_id TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     document   TEXT NOT NULL
 );
