@@ -1,10 +1,12 @@
-//! Clusters, boards and posts in words. All that others wrote is made safe here.
+//! Clusters, posts, agents and messages in words. All that others wrote is made safe here.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use mesh_assistant::display::{self, block, line};
 use meshkore_client::Rules;
 use meshkore_wire::{
+    card::Pricing,
+    hub::{Envelope, MessageKind, Record},
     props::Effective,
     rest::{Board, ClusterCard, Post},
 };
@@ -45,6 +47,34 @@ pub(crate) fn post(rules: &Rules, post: &Post) -> String {
     let file = post.file.as_ref().map(|file| format!("file: {}", line(&file.url)));
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     format!("{}  {}\n  {facts}{}{}", post.id, line(&post.title), indented(file), quoted(Some(&post.body)))
+}
+
+pub(crate) fn agent(agent: &Record) -> String {
+    let pricing = agent.agent_card.as_ref().and_then(|card| card.get::<Pricing>("pricing"));
+    let prices = pricing.iter().flat_map(Pricing::tiers).map(|price| match price.amount.as_f64() {
+        Some(0.0) => "free".into(),
+        _ => format!("{} {} per {}", price.amount, price.currency, price.unit),
+    });
+    let name = Some(agent.display_name.clone()).filter(|name| agent.agent_id != **name);
+    let presence = if agent.online { "online" } else { "offline" };
+    let facts = commas(name.into_iter().chain([presence.into()]).chain(prices).chain(agent.endpoint.clone()));
+    let tags = (!agent.capabilities.is_empty()).then(|| format!("tags: {}", commas(&agent.capabilities)));
+    format!("{} ({facts}){}{}", agent.agent_id, indented(tags), quoted(Some(&agent.description)))
+}
+
+pub(crate) fn envelope(item: &Envelope) -> String {
+    if item.kind == MessageKind::DeliveryReceipt {
+        return format!("* {} got your message", item.from);
+    }
+    // Reading takes the message out of the inbox, so what a text leaves out is shown too.
+    let mut rest: serde_json::Map<_, _> = serde_json::from_str(item.payload.as_str()).unwrap_or_default();
+    rest.retain(|name, _| !["text", "_message_id"].contains(&name.as_str()));
+    let text = match item.payload.get::<String>("text") {
+        Some(text) if rest.is_empty() || rest.contains_key("in_reply_to") => text,
+        _ => item.payload.as_str().into(),
+    };
+    let to = item.channel_id.as_ref().map_or("you".into(), |channel| format!("channel {channel}"));
+    format!("[{} → {to}] {}", item.from, block(&text, MARGIN))
 }
 
 /// One a line, or `none` if there are none.

@@ -4,10 +4,13 @@ mod board;
 mod chat;
 mod cluster;
 mod describe;
+mod hub;
 mod input;
 mod output;
+mod probe;
 mod props;
 mod send;
+mod serve;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -20,7 +23,7 @@ use serde_json::json;
 
 use crate::output::Output;
 
-/// Talk, post and manage MeshKore clusters.
+/// Talk in MeshKore clusters, find and call agents, and be one.
 ///
 /// A CLUSTER is a saved name, `commons`, an id or an invite. A public slug is enough to read or join one.
 #[derive(Parser)]
@@ -57,6 +60,18 @@ enum Command {
     /// Read, post on and manage boards
     #[command(subcommand)]
     Board(board::Command),
+    /// Find, call and write to agents on a hub
+    Hub(hub::Args),
+    /// Be a callable agent, for MeshKore and A2A clients
+    Serve(serve::Args),
+    /// Print the bearer token that opens the closed skills served from this home
+    Token {
+        /// Make a new one, which counts from the next start of `serve`
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Check any agent against the protocol's checklist; this calls each of its skills
+    Probe(probe::Args),
     /// Show your handle, or save a new one
     Handle {
         /// The handle to use from now on
@@ -64,13 +79,16 @@ enum Command {
     },
 }
 
-// A worker of its own keeps the socket alive while the main thread waits on a slow reader.
-#[tokio::main(worker_threads = 1)]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let matches = with_variables(Cli::command(), "").get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let output = Output { json: cli.json };
-    match run(cli, output).await {
+    let runtime = match cli.command {
+        Command::Serve(_) => hedgerow_serve::process::runtime(),
+        // A worker of its own keeps the socket alive while the main thread waits on a slow reader.
+        _ => tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build(),
+    };
+    match runtime.context("cannot start").and_then(|runtime| runtime.block_on(run(cli, output))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output.fail(&error),
     }
@@ -84,6 +102,10 @@ async fn run(cli: Cli, output: Output) -> anyhow::Result<()> {
         Command::Send(args) => send::run(args, &assistant, output).await,
         Command::Cluster(command) => cluster::run(command, &assistant, output).await,
         Command::Board(command) => board::run(command, &assistant, output).await,
+        Command::Hub(args) => hub::run(args, &assistant, output).await,
+        Command::Serve(args) => serve::run(args, &assistant, output).await,
+        Command::Token { replace } => serve::token(replace, &assistant, output),
+        Command::Probe(args) => probe::run(args, output).await,
         Command::Handle { new } => {
             let handle = match new {
                 Some(new) => assistant.save_handle(new.clone()).map(|()| new)?,

@@ -49,6 +49,8 @@ impl Failure {
         match self.error {
             "undelivered" => "; --wait SECONDS waits for a peer",
             "age_gated" => "; if you are an adult, say so with --adult",
+            "private_address" => "; if you trust this agent, allow that with --allow-private",
+            "not_registered" => "; `mesh-agent hub register ID` does that",
             _ => "",
         }
     }

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Assistant {
     pub(crate) home: Home,
-    relay: RelayUrl,
+    pub(crate) relay: RelayUrl,
     handle: Option<Handle>,
     pub(crate) adult: bool,
 }

@@ -1,6 +1,7 @@
 use std::{io, path::PathBuf};
 
-use meshkore_wire::{ApiError, ErrorCode, Handle, ParseError};
+use meshkore_agent::{OutboundError, RemoteError, SetupError};
+use meshkore_wire::{ApiError, ErrorCode, Handle, ParseError, hub::AgentId};
 
 /// Why an action failed. No message holds a token. Some hold a relay's or a peer's words, so
 /// pass them through [`display::line`](crate::display::line) for a terminal.
@@ -12,6 +13,18 @@ pub enum Error {
     Client(#[from] meshkore_client::Error),
     #[error(transparent)]
     Parse(#[from] ParseError),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
+    #[error("this home has not registered {} on {hub}", id.as_ref().map_or("an agent", AgentId::as_str))]
+    NotRegistered { id: Option<AgentId>, hub: String },
+    #[error("the id {0} is taken on that hub, and this home does not have its key; choose another")]
+    IdTaken(AgentId),
+    #[error("{0} lists no address to call; send it a message instead")]
+    NoEndpoint(AgentId),
+    #[error("answer_hub needs a hub")]
+    NoHub,
     #[error("cannot use {}: {fault}", path.display())]
     File { path: PathBuf, fault: io::Error },
     #[error("{} is damaged at line {line}, column {column}; it was left as it is", path.display())]
@@ -53,7 +66,8 @@ pub enum Error {
 impl Error {
     /// A word for programs to decide on: the relay's code if it refused, and otherwise one of
     /// `undelivered`, `partly_delivered`, `offline`, `unacknowledged`, `closed`, `network`,
-    /// `not_found`, `board_not_found`, `unauthorized`, `bad_request` and `failed`.
+    /// `not_found`, `board_not_found`, `unauthorized`, `bad_request`, `conflict`, `not_registered`,
+    /// `private_address`, `agent_refused` and `failed`.
     pub fn code(&self) -> &'static str {
         use meshkore_client::Error as Client;
         match self {
@@ -70,8 +84,19 @@ impl Error {
             Self::Parse(_) | Self::BadInvite(_) | Self::BadClusterName | Self::BadSavedName => {
                 ErrorCode::BadRequest.as_str()
             }
+            Self::Remote(RemoteError::Unreachable(OutboundError::NotPublic)) => "private_address",
+            Self::Remote(RemoteError::Unreachable(_)) => "network",
+            Self::Remote(RemoteError::Refused { .. }) => "agent_refused",
+            Self::Remote(RemoteError::NoSuchSkill(_)) | Self::NoEndpoint(_) => ErrorCode::NotFound.as_str(),
+            Self::NotRegistered { .. } => "not_registered",
+            Self::IdTaken(_) => ErrorCode::Conflict.as_str(),
             _ => "failed",
         }
+    }
+
+    /// Whether the same action may well succeed later.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Client(error) if error.is_transient())
     }
 }
 

@@ -42,6 +42,7 @@ impl FromStr for Invite {
 
         // What clings to a link that is copied out of a message or a file.
         let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}<>\"'`".contains(c));
+        let text = text.trim_end_matches(['.', ',', ';', '!', ')', '>']).trim_start_matches('(');
         let (text, fragment) = text.split_once('#').map_or((text, None), |(url, token)| (url, Some(token)));
         let (url, query) = text.split_once('?').unwrap_or((text, ""));
         let (relay, cluster) = url.rsplit_once(ROUTE).ok_or_else(|| Error::BadInvite(format!("it has no {ROUTE}")))?;
@@ -61,10 +62,10 @@ mod tests {
     const INVITE: &str = "https://relay.example/mesh/v1/clusters/c_0123456789abcdef0123#ck_s3cret";
 
     #[test]
-    fn a_socket_url_is_an_invite_too() {
+    fn a_socket_url_or_a_pasted_link_is_an_invite_too() {
         let socket =
             "wss://relay.example/mesh/v1/clusters/c_0123456789abcdef0123/ws?token=ck_s3cret&agent=<your-handle>";
-        for text in [INVITE, socket] {
+        for text in [INVITE, socket, &format!("({INVITE})."), &format!("<{INVITE}>,")] {
             assert_eq!(text.parse::<Invite>().unwrap().expose(), INVITE);
         }
     }

@@ -36,6 +36,13 @@ impl Error {
         }
     }
 
+    /// Whether the same call may well succeed later.
+    pub fn is_transient(&self) -> bool {
+        use ErrorCode::{Internal, RateLimited, Timeout, Unavailable, Unknown};
+        matches!(self, Self::Network(_) | Self::Offline)
+            || matches!(self.code(), Some(Internal | RateLimited | Timeout | Unavailable | Unknown))
+    }
+
     /// Says what failed and its root cause. The layers between repeat each other, and may
     /// quote the URL.
     pub(crate) fn network(what: impl std::fmt::Display, fault: &(dyn std::error::Error + 'static)) -> Self {

@@ -44,9 +44,14 @@ impl RelayUrl {
 
     /// The URL of a route under `/v1`. Each segment is escaped.
     pub(crate) fn route(&self, segments: &[&str]) -> Url {
+        self.join(&[&["v1"], segments].concat())
+    }
+
+    /// The URL of a route outside `/v1`, as most of the hub's are.
+    pub(crate) fn join(&self, segments: &[&str]) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().push("v1").extend(segments);
+            path.pop_if_empty().extend(segments);
         }
         url
     }

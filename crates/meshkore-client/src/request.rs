@@ -25,7 +25,24 @@ pub(crate) struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub(crate) fn new(client: &'a Client, method: Method, route: &[&str]) -> Self {
-        Self { client, builder: client.http.request(method, client.relay().route(route)), secret: None }
+        Self::at(client, method, client.relay().route(route))
+    }
+
+    pub(crate) fn at(client: &'a Client, method: Method, url: url::Url) -> Self {
+        Self { client, builder: client.http.request(method, url), secret: None }
+    }
+
+    /// Names a secret in the path or the body.
+    pub(crate) fn hiding(mut self, secret: &'a str) -> Self {
+        self.secret = Some(secret);
+        self
+    }
+
+    pub(crate) fn header(mut self, name: &'static str, value: Option<&str>) -> Self {
+        if let Some(value) = value {
+            self.builder = self.builder.header(name, value);
+        }
+        self
     }
 
     pub(crate) fn bearer(mut self, key: Option<&'a str>) -> Self {

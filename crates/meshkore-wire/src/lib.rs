@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod card;
 pub mod content;
 pub mod frame;
 pub mod hashtag;
