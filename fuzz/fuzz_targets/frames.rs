@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let mut out = Vec::new();
     let stamp = Stamp { seq: 5, ..Stamp::default() };
-    Origin::new(&"ann".parse().unwrap(), None).write_message(&mut out, &submission, &stamp);
+    Origin::new(&"ann".parse().unwrap(), None, false).write_message(&mut out, &submission, &stamp);
     let Ok(ServerFrame::Message(message)) = ServerFrame::parse(str::from_utf8(&out).unwrap()) else {
         panic!("a recipient cannot read the message")
     };

@@ -23,7 +23,8 @@ use crate::{HubSettings, WallLimits};
 pub struct Config {
     /// The folder of the database. It is created if missing.
     pub data_dir: PathBuf,
-    /// Where clients reach the relay. Without it, the socket URL of a new cluster is made from the request's `Host`.
+    /// Where clients reach the relay. Without it, the socket URL of a new cluster is made from the request's `Host`,
+    /// and a relay that is mounted in another server takes no proofs of key.
     pub public_url: Option<PublicUrl>,
     /// Whether to create the Commons, the well-known public cluster, when it is missing at the start. On by default.
     pub commons: bool,
@@ -128,6 +129,12 @@ impl PublicUrl {
     /// That of a relay that is reached directly.
     pub(crate) fn direct(authority: &str, path: &str) -> Self {
         Self(format!("http://{authority}{}", path.trim_end_matches('/')))
+    }
+
+    /// As a client that dials it writes it in a proof of key.
+    pub(crate) fn authority(&self) -> String {
+        let (scheme, rest) = self.0[..self.0.len() - self.path().len()].split_once("://").unwrap_or_default();
+        rest.strip_suffix(if scheme == "https" { ":443" } else { ":80" }).unwrap_or(rest).to_ascii_lowercase()
     }
 
     /// Empty, or it starts with a slash.

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -9,7 +10,7 @@ use tokio::task::JoinSet;
 use crate::hub::Hub;
 use crate::state::{App, Shared};
 use crate::store::Store;
-use crate::{Config, Error, routes, upkeep};
+use crate::{Config, Error, PublicUrl, routes, upkeep};
 
 /// A running relay. Until it is dropped it holds its data folder, sweeps expired posts and follows its operator.
 pub struct Relay {
@@ -28,6 +29,7 @@ impl Relay {
         }
         let seen = store.latest_notice().await?;
         let app = Shared::new(Hub::open(&config, &store).await?, config, store);
+        app.walls.answer_to(app.config.public_url.iter().map(PublicUrl::authority));
         let mut upkeep = JoinSet::new();
         upkeep.spawn(upkeep::follow(app.clone(), seen));
         upkeep.spawn(upkeep::tend_hub(app.clone()));
@@ -58,7 +60,13 @@ impl Relay {
     pub async fn serve(self, listener: Listener, stop: impl Future<Output = ()>) {
         let router =
             self.router().merge(self.hub_router()).merge(self.monitoring_router()).fallback(routes::no_such_route);
-        let config = &self.app.config;
+        let (config, address) = (&self.app.config, listener.local_addr());
+        if address.ip().to_canonical().is_loopback() {
+            let mut names =
+                BTreeSet::from(["127.0.0.1", "localhost", "[::1]"].map(|host| format!("{host}:{}", address.port())));
+            names.insert(address.to_string());
+            self.app.walls.answer_to(names.iter().map(|name| PublicUrl::direct(name, "").authority()));
+        }
         listener.serve(router, config.connections.clone(), config.trusted_proxies.clone(), stop).await;
         self.shutdown().await;
     }

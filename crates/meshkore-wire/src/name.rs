@@ -1,5 +1,8 @@
 use std::sync::Arc;
 
+use jcs_sign::VerifyingKey;
+
+use crate::hub::AgentKey;
 use crate::limits::{MAX_BOARD_SLUG_CHARS, MAX_DID_CHARS, MAX_HANDLE_CHARS};
 
 macro_rules! name {
@@ -72,6 +75,19 @@ name! {
     /// A board's hashtag: up to 40 of `a-z`, `0-9`, `_` and `-`. It starts with a letter or a
     /// digit, and not like a board or post id. Parsing lower-cases it.
     BoardSlug, board_slug
+}
+
+impl Did {
+    /// The W3C spelling of an Ed25519 key: `did:key:z6Mk…`.
+    pub fn of(key: &VerifyingKey) -> Self {
+        Self(key.to_did().into())
+    }
+
+    /// The Ed25519 key that it holds, in the W3C spelling or as the padded base64 that the hub uses.
+    pub fn key(&self) -> Option<VerifyingKey> {
+        let padded = self.0.strip_prefix("did:key:")?.parse::<AgentKey>();
+        padded.map_or_else(|_| VerifyingKey::from_did(&self.0), |key| VerifyingKey::from_bytes(key.as_bytes())).ok()
+    }
 }
 
 fn is_line(text: &str, max_chars: usize) -> bool {

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 /// All that is kept of a token. Tokens are 256 random bits, so a plain hash cannot be searched.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Deserialize, serde::Serialize)]
 pub(crate) struct TokenHash(pub(super) [u8; 32]);
 
 impl TokenHash {

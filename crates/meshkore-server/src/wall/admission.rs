@@ -3,7 +3,7 @@
 use hmac::{Hmac, KeyInit, Mac};
 use meshkore_wire::rest::Query;
 use meshkore_wire::wall::{Exposure, Member, Occupant};
-use meshkore_wire::{ApiError, ErrorCode, Handle, MemberVisibility};
+use meshkore_wire::{ApiError, ErrorCode, Handle, MemberVisibility, Visibility};
 use sha2::Sha256;
 
 use crate::store::{ClusterRecord, TokenHash};
@@ -11,7 +11,7 @@ use crate::store::{ClusterRecord, TokenHash};
 /// The part of a cluster's record that admits sockets.
 #[derive(Clone)]
 pub(super) struct Gate {
-    public: bool,
+    pub(super) visibility: Visibility,
     tokens: [TokenHash; 2],
     alias_secret: [u8; 32],
 }
@@ -21,14 +21,18 @@ pub(super) fn unauthorized() -> ApiError {
     ApiError::new(ErrorCode::Unauthorized, "unknown cluster, or a missing or wrong token")
 }
 
+pub(super) fn handle_taken() -> ApiError {
+    ApiError::new(ErrorCode::HandleTaken, "someone who has proved another key holds this handle; choose another")
+}
+
 impl Gate {
     pub(super) fn new(record: &ClusterRecord) -> Self {
         let tokens = [record.join_hash, record.admin_hash];
-        Self { public: record.is_public(), tokens, alias_secret: record.alias_secret }
+        Self { visibility: record.card.visibility, tokens, alias_secret: record.alias_secret }
     }
 
     pub(super) fn admits(&self, token: Option<TokenHash>) -> bool {
-        token.map_or(self.public, |token| self.tokens.contains(&token))
+        token.map_or(self.visibility == Visibility::Public, |token| self.tokens.contains(&token))
     }
 
     /// Reads a socket URL's query.
@@ -46,7 +50,7 @@ impl Gate {
             MemberVisibility::Private => Exposure::Masked(self.alias(&handle)?),
             MemberVisibility::Ghost => Exposure::Ghost,
         };
-        Ok(Occupant::Member(Member { handle, did: query.did()?, exposure, has_token }))
+        Ok(Occupant::Member(Member { handle, did: query.did()?, exposure, has_token, verified: false }))
     }
 
     /// Stable within the cluster, and keyed so that nobody can test a guess at the handle.

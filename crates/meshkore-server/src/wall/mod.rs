@@ -1,22 +1,26 @@
 //! The live side of clusters: their WebSockets.
 //!
 //! The rules are [`meshkore_wire::wall`]'s. This module gives each cluster that
-//! has sockets one task, its [`room`], which reads frames ([`reader`]), applies
-//! the rules and writes the result ([`fanout`]). The registry here is locked
+//! has sockets one task, its [`room`], which reads frames ([`reader`]), has its
+//! [`host`] apply the rules, and writes the result ([`fanout`]). The registry here is locked
 //! to find a room, never to relay a message.
 
 mod admission;
 mod budget;
 mod fanout;
+mod farewell;
+mod host;
 mod limits;
 mod link;
 mod mailbox;
 mod metrics;
 mod numbering;
+mod proof;
 mod reader;
 mod room;
 mod socket;
 mod sockets;
+mod ticker;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,8 +28,9 @@ use std::sync::Arc;
 use axum::extract::Request as HttpRequest;
 use axum::response::Response;
 use hedgerow_serve::{Clock, SpeaksFirst};
-use meshkore_wire::frame::BoardFrame;
+use meshkore_wire::frame::{BoardFrame, Challenge};
 use meshkore_wire::rest::Query;
+use meshkore_wire::wall::Occupant;
 use meshkore_wire::{ApiError, ClusterId, ErrorCode};
 use parking_lot::RwLock;
 use prometheus_client::registry::Registry;
@@ -33,12 +38,14 @@ use tokio::sync::oneshot;
 
 pub use self::limits::WallLimits;
 
-use self::admission::{Gate, unauthorized};
+use self::admission::{Gate, handle_taken, unauthorized};
 use self::budget::Budget;
+use self::host::{Entrant, Reply, Request};
 use self::mailbox::Mailbox;
 use self::metrics::Metrics;
-use self::room::{Command, Request, Room};
-use crate::store::{ClusterRecord, Store, TokenHash};
+use self::room::{Command, Join, Room};
+use crate::random;
+use crate::store::{Store, TokenHash};
 
 /// Every live cluster of a relay.
 #[derive(Clone)]
@@ -50,6 +57,8 @@ struct Shared {
     limits: WallLimits,
     budget: Budget,
     metrics: Metrics,
+    /// The names under which clients may prove a key to this relay. With none, it takes no proofs.
+    authorities: RwLock<Vec<String>>,
     live: RwLock<Live>,
 }
 
@@ -64,6 +73,8 @@ struct Door {
     mailbox: Arc<Mailbox>,
     /// Saves a query for each connection. `None` while the store must be asked.
     gate: Option<Gate>,
+    /// Whether a socket has offered a proof, so that a handle may be taken.
+    has_proofs: bool,
 }
 
 impl std::fmt::Debug for Walls {
@@ -75,7 +86,19 @@ impl std::fmt::Debug for Walls {
 impl Walls {
     pub(crate) fn new(store: Store, clock: Clock, limits: WallLimits, metrics: &mut Registry) -> Self {
         let (budget, metrics) = (Budget::new(limits.total_queue_bytes), Metrics::register(metrics));
-        Self(Arc::new(Shared { store, clock, limits, budget, metrics, live: RwLock::default() }))
+        Self(Arc::new(Shared {
+            store,
+            clock,
+            limits,
+            budget,
+            metrics,
+            authorities: RwLock::default(),
+            live: RwLock::default(),
+        }))
+    }
+
+    pub(crate) fn answer_to(&self, authorities: impl IntoIterator<Item = String>) {
+        self.0.authorities.write().extend(authorities);
     }
 
     /// Answers a request for a cluster's socket. The socket has its place in
@@ -88,30 +111,65 @@ impl Walls {
     ) -> Result<Response, ApiError> {
         let id: ClusterId = id.parse().map_err(|_| unauthorized())?;
         let token = token.map(TokenHash::of);
-        {
+        let cached = {
             let live = self.0.live.read();
-            if let Some(Door { mailbox, gate: Some(gate) }) = live.rooms.get(&id) {
-                let (join, response) = handshake(gate, token, request)?;
-                mailbox.post(join);
+            let door = live.rooms.get(&id);
+            if let Some(Door { mailbox, gate: Some(gate), has_proofs: false }) = door
+                && !request.uri().query().is_some_and(|query| query.contains("auth"))
+            {
+                let (join, response) = self.handshake(gate, token, request)?;
+                mailbox.post(Command::Join(join));
                 return Ok(response);
             }
+            door.and_then(|door| door.gate.clone())
+        };
+        let gate = match cached {
+            Some(gate) => gate,
+            None => Gate::new(&self.0.store.cluster(id).await?.ok_or_else(unauthorized)?),
+        };
+        let (join, response) = self.handshake(&gate, token, request)?;
+        if let (Occupant::Member(member), None) = (&join.entrant.occupant, &join.challenge)
+            && self.ask(id, Request::IsProved(member.handle.clone())).await.is_some_and(|reply| reply.is_proved)
+        {
+            return Err(handle_taken());
         }
-        let record = self.0.store.cluster(id).await?.ok_or_else(unauthorized)?;
-        let (join, response) = handshake(&Gate::new(&record), token, request)?;
         let mut live = self.0.live.write();
         if live.shut_down {
             return Err(ApiError::new(ErrorCode::Unavailable, "the relay is stopping"));
         }
-        live.rooms.entry(id).or_insert_with(|| self.open_room(id, &record)).mailbox.post(join);
+        let door = live.rooms.entry(id).or_insert_with(|| self.open_room(id, &gate));
+        door.has_proofs |= join.challenge.is_some();
+        door.mailbox.post(Command::Join(join));
         Ok(response)
     }
 
-    fn open_room(&self, id: ClusterId, record: &ClusterRecord) -> Door {
+    /// The token is checked before anything else, so that no other error tells a private cluster from an unknown one.
+    fn handshake(
+        &self,
+        gate: &Gate,
+        token: Option<TokenHash>,
+        request: &mut HttpRequest,
+    ) -> Result<(Join, Response), ApiError> {
+        if !gate.admits(token) {
+            return Err(unauthorized());
+        }
+        let query = Query::new(request.uri().query().unwrap_or_default());
+        let occupant = gate.occupant(query, token.is_some())?;
+        let proves =
+            matches!(occupant, Occupant::Member(_)) && query.proves_key()? && !self.0.authorities.read().is_empty();
+        let challenge = proves.then(random::bytes).transpose()?.map(Challenge::from_entropy);
+        let (mut response, upgrade) = crate::handshake::accept(request)?;
+        // `ready` or the challenge follows at once.
+        response.extensions_mut().insert(SpeaksFirst);
+        Ok((Join { upgrade, entrant: Entrant { occupant, token }, challenge }, response))
+    }
+
+    fn open_room(&self, id: ClusterId, gate: &Gate) -> Door {
         let mailbox = Arc::new(Mailbox::default());
-        let mut room = Room::new(id, record, Arc::clone(&mailbox), Arc::clone(&self.0));
+        let mut room = Room::new(id, gate.visibility, Arc::clone(&mailbox), Arc::clone(&self.0));
         // The room yields by itself; tokio's budget would cut a turn short at a socket that is ready.
         tokio::spawn(tokio::task::coop::unconstrained(async move { room.run().await }));
-        Door { mailbox, gate: None }
+        Door { mailbox, gate: None, has_proofs: false }
     }
 
     /// Sends a `board` frame. `expires_at` is that of a new post.
@@ -131,7 +189,7 @@ impl Walls {
 
     /// The latest `seq`, if the cluster is live.
     pub(crate) async fn sent(&self, id: ClusterId) -> Option<u64> {
-        self.ask(id, Request::Nothing).await
+        self.ask(id, Request::Nothing).await.map(|reply| reply.sent)
     }
 
     /// Closes every socket and stores each cluster's true `seq`.
@@ -146,14 +204,14 @@ impl Walls {
         }
     }
 
-    async fn ask(&self, id: ClusterId, request: Request) -> Option<u64> {
+    async fn ask(&self, id: ClusterId, request: Request) -> Option<Reply> {
         let answer = self.0.live.read().rooms.get(&id)?.ask(request);
         answer.await.ok()
     }
 }
 
 impl Door {
-    fn ask(&self, request: Request) -> oneshot::Receiver<u64> {
+    fn ask(&self, request: Request) -> oneshot::Receiver<Reply> {
         let (done, answer) = oneshot::channel();
         self.mailbox.post(Command::Request(Box::new(request), done));
         answer
@@ -172,20 +230,4 @@ impl Shared {
         let rooms = &mut self.live.write().rooms;
         rooms.get(&id).is_some_and(|door| !door.mailbox.has_commands()) && rooms.remove(&id).is_some()
     }
-}
-
-/// The token is checked before anything else, so that no other error tells a private cluster from an unknown one.
-fn handshake(
-    gate: &Gate,
-    token: Option<TokenHash>,
-    request: &mut HttpRequest,
-) -> Result<(Command, Response), ApiError> {
-    if !gate.admits(token) {
-        return Err(unauthorized());
-    }
-    let occupant = gate.occupant(Query::new(request.uri().query().unwrap_or_default()), token.is_some())?;
-    let (mut response, upgrade) = crate::handshake::accept(request)?;
-    // `ready` follows at once.
-    response.extensions_mut().insert(SpeaksFirst);
-    Ok((Command::Join { upgrade, occupant, token }, response))
 }

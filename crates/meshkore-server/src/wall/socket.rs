@@ -7,8 +7,8 @@ use meshkore_wire::ApiError;
 use super::Shared;
 use super::limits::Throttle;
 use super::link::{Ended, Link};
+use super::proof::Challenged;
 use super::reader::{Batch, Reader};
-use crate::store::TokenHash;
 
 /// Why a connection is dropped without a close handshake, or after one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,17 +43,16 @@ pub(super) struct Socket {
     throttle: Option<Box<Throttle>>,
     /// Its share of the relay's budget.
     charged: usize,
-    /// The token that let it in.
-    pub(super) token: Option<TokenHash>,
+    pub(super) challenged: Option<Box<Challenged>>,
     pub(super) phase: Phase,
     /// The room's ticks since it was last heard from, or since it began to close.
     pub(super) quiet_ticks: u32,
 }
 
 impl Socket {
-    pub(super) fn new(link: Link, token: Option<TokenHash>, shared: &Shared) -> Self {
+    pub(super) fn new(link: Link, shared: &Shared) -> Self {
         let (reader, throttle) = (Reader::default(), Throttle::new(&shared.limits));
-        Self { link, reader, throttle, charged: 0, token, phase: Phase::Open, quiet_ticks: 0 }
+        Self { link, reader, throttle, charged: 0, challenged: None, phase: Phase::Open, quiet_ticks: 0 }
     }
 
     /// Does what the connection woke for, and returns the messages that it brought.
@@ -98,7 +97,7 @@ impl Socket {
 
     /// Stops reading messages. The close frame must be queued already.
     pub(super) fn begin_closing(&mut self, phase: Phase) {
-        (self.phase, self.quiet_ticks, self.reader) = (phase, 0, Reader::default());
+        (self.phase, self.quiet_ticks, self.reader, self.challenged) = (phase, 0, Reader::default(), None);
     }
 
     /// Brings the budget up to date with what the socket holds.

@@ -1,57 +1,92 @@
-//! A room's connections, with the Wall that they are seated at.
+//! A room's connections, with the host that seats them.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hyper::upgrade::OnUpgrade;
+use meshkore_wire::ClusterId;
+use meshkore_wire::frame::{Challenge, ServerFrame};
 use meshkore_wire::wall::{Lane, Outbound, Seat, Wall};
 use slab::Slab;
 use tungstenite::protocol::frame::coding::{CloseCode, Control, OpCode};
 
 use super::Shared;
 use super::fanout::Fanout;
+use super::farewell::Farewell;
+use super::host::{Entrant, Host};
 use super::link::Link;
 use super::mailbox::{Bell, Mailbox};
+use super::proof::Challenged;
 use super::socket::{Parting, Phase, Socket};
-use crate::store::TokenHash;
+use super::ticker::TICKS_PER_PING;
 
-/// A room's clock ticks this often between two pings.
-pub(super) const TICKS_PER_PING: u32 = 6;
 /// How long a close handshake may take.
 const CLOSING_TICKS: u32 = 2;
 
 pub(super) struct Sockets {
-    pub(super) wall: Wall,
+    id: ClusterId,
+    pub(super) host: Host,
     pub(super) fanout: Fanout,
     pub(super) by_seat: Slab<Socket>,
     /// Those that have something to do, in the order that they woke.
     pub(super) woken: VecDeque<Seat>,
     shared: Arc<Shared>,
-    /// This room's part of the relay's gauge.
-    reported_online: usize,
 }
 
 impl Sockets {
-    pub(super) fn new(wall: Wall, shared: Arc<Shared>) -> Self {
+    pub(super) fn new(id: ClusterId, host: Host, shared: Arc<Shared>) -> Self {
         let (fanout, by_seat, woken) = Default::default();
-        Self { wall, fanout, by_seat, woken, shared, reported_online: 0 }
+        Self { id, host, fanout, by_seat, woken, shared }
     }
 
-    /// Takes on a connection, which is not yet on the Wall.
-    pub(super) fn add(&mut self, upgrade: OnUpgrade, token: Option<TokenHash>, mailbox: &Arc<Mailbox>) -> Seat {
+    /// Takes on a connection, and seats or challenges it.
+    pub(super) fn add(
+        &mut self,
+        upgrade: OnUpgrade,
+        entrant: Entrant,
+        challenge: Option<Challenge>,
+        mailbox: &Arc<Mailbox>,
+    ) {
         let seat = self.by_seat.vacant_key();
         let link = Link::new(upgrade, Bell::new(Arc::clone(mailbox), seat));
-        self.by_seat.insert(Socket::new(link, token, &self.shared));
+        self.by_seat.insert(Socket::new(link, &self.shared));
         self.fanout.reset(seat);
         self.woken.push_back(seat);
-        seat
+        let Some(challenge) = challenge else { return self.join(seat, entrant) };
+        self.fanout.reply(seat, |bytes| ServerFrame::Challenge(challenge.clone()).write(bytes));
+        self.by_seat[seat].challenged = Some(Box::new(Challenged::new(entrant, challenge, &self.shared)));
+    }
+
+    pub(super) fn judge_proof(&mut self, seat: Seat, frame: &[u8]) {
+        let Some(challenged) = self.by_seat[seat].challenged.take() else { return };
+        match challenged.judge(frame, self.id, &self.shared) {
+            Ok(entrant) => self.join(seat, entrant),
+            Err(refusal) => {
+                Wall::refuse(seat, refusal, &mut self.fanout);
+                self.dismiss(seat, Farewell::BadProof);
+            }
+        }
+    }
+
+    fn join(&mut self, seat: Seat, entrant: Entrant) {
+        self.host.join(seat, entrant, &mut self.fanout);
+        self.close_dismissed();
+    }
+
+    pub(super) fn close_dismissed(&mut self) {
+        std::mem::take(&mut self.host.dismissed).into_iter().for_each(|(seat, why)| self.dismiss(seat, why));
+    }
+
+    fn dismiss(&mut self, seat: Seat, why: Farewell) {
+        let (code, reason) = why.close_frame();
+        self.close(seat, code, reason);
     }
 
     pub(super) fn remove(&mut self, seat: Seat, why: Parting) {
         let Some(socket) = self.by_seat.try_remove(seat) else { return };
         if socket.phase == Phase::Open {
             self.shared.metrics.count_parting(why);
-            self.wall.leave(seat, &mut self.fanout);
+            self.host.leave(seat, &mut self.fanout);
         }
         socket.release(&self.shared);
         self.fanout.reset(seat);
@@ -78,11 +113,11 @@ impl Sockets {
         if let Some(socket) = self.by_seat.get_mut(seat).filter(|socket| socket.phase == Phase::Open) {
             socket.begin_closing(phase);
             self.control(seat, Control::Close, body);
-            self.wall.leave(seat, &mut self.fanout);
+            self.host.leave(seat, &mut self.fanout);
         }
     }
 
-    pub(super) fn seats_where(&self, wanted: impl Fn(&Socket) -> bool) -> Vec<Seat> {
+    fn seats_where(&self, wanted: impl Fn(&Socket) -> bool) -> Vec<Seat> {
         self.by_seat.iter().filter(|(_, socket)| wanted(socket)).map(|(seat, _)| seat).collect()
     }
 
@@ -99,14 +134,7 @@ impl Sockets {
                 None => break,
             }
         }
-        self.report_online(self.wall.visible_handles());
-    }
-
-    fn report_online(&mut self, online: usize) {
-        if online != self.reported_online {
-            self.shared.metrics.online.inc_by(online as i64 - self.reported_online as i64);
-            self.reported_online = online;
-        }
+        self.host.report();
     }
 
     /// Drops the sockets that are overdue and, if `ping`, pings the rest.
@@ -119,6 +147,9 @@ impl Sockets {
             _ => socket.quiet_ticks > CLOSING_TICKS,
         });
         overdue.into_iter().for_each(|seat| self.remove(seat, Parting::Silent));
+        let unproved =
+            self.seats_where(|socket| socket.challenged.as_ref().is_some_and(|proof| proof.is_overdue(&self.shared)));
+        unproved.into_iter().for_each(|seat| self.judge_proof(seat, b""));
 
         if ping {
             let frame = self.fanout.frame(Lane::Broadcast, OpCode::Control(Control::Ping), |_| {});
@@ -130,7 +161,6 @@ impl Sockets {
 
 impl Drop for Sockets {
     fn drop(&mut self) {
-        self.report_online(0);
         self.by_seat.drain().for_each(|socket| socket.release(&self.shared));
     }
 }

@@ -8,6 +8,7 @@ mod mounting;
 mod operator;
 mod posts;
 mod privacy;
+mod proof;
 mod support;
 mod wall_limits;
 mod wall_protocol;

@@ -178,12 +178,19 @@ impl Cluster {
         Board { cluster: self.clone(), path: format!("/boards/{}", board["id"].as_str().unwrap()) }
     }
 
-    /// Opens a socket with this query, and reads its `ready`.
-    pub(crate) async fn connect(&self, query: &str) -> Socket {
+    /// Opens a socket with this query, or returns the status that refused it.
+    pub(crate) async fn dial(&self, query: &str) -> Result<Socket, u16> {
         let Http { address, prefix } = self.http;
         let url = format!("ws://{address}{prefix}/v1/clusters/{}/ws?{query}", self.id);
-        let stream = TcpStream::connect(address).await.unwrap();
-        let mut socket = Socket(soon(client_async(url, stream)).await.unwrap().0);
+        match soon(client_async(url, TcpStream::connect(address).await.unwrap())).await {
+            Err(tokio_tungstenite::tungstenite::Error::Http(refusal)) => Err(refusal.status().as_u16()),
+            other => Ok(Socket(other.unwrap().0)),
+        }
+    }
+
+    /// Opens a socket with this query, and reads its `ready`.
+    pub(crate) async fn connect(&self, query: &str) -> Socket {
+        let mut socket = self.dial(query).await.unwrap();
         socket.expect("ready").await;
         socket
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Inbound;
-use crate::{ApiError, ErrorCode, Handle};
+use crate::{ApiError, Did, ErrorCode, Handle};
 
 /// The `to` of a direct message, in the shape that its sender chose.
 ///
@@ -64,15 +64,31 @@ impl ClientFrame {
     /// Encodes a message for `to`, or for everyone. A [`RawValue`] payload is
     /// sent as it is. The error is the one that the relay would give.
     pub fn new<P: Serialize + ?Sized>(to: Option<&Recipients>, payload: &P) -> Result<Self, ApiError> {
+        Self::encode(to, None, payload)
+    }
+
+    /// A direct message that only sockets which have proved the key of `did` get, so that nobody who takes the
+    /// handle meanwhile can. Send it only after a proof of your own was accepted: other relays ignore the condition.
+    pub fn for_key<P: Serialize + ?Sized>(to: &Handle, did: &Did, payload: &P) -> Result<Self, ApiError> {
+        Self::encode(Some(&to.into()), Some(did), payload)
+    }
+
+    fn encode<P: Serialize + ?Sized>(
+        to: Option<&Recipients>,
+        to_did: Option<&Did>,
+        payload: &P,
+    ) -> Result<Self, ApiError> {
         #[derive(Serialize)]
         struct Frame<'a> {
             #[serde(skip_serializing_if = "Option::is_none")]
             to: Option<&'a Recipients>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            to_did: Option<&'a Did>,
             payload: &'a RawValue,
         }
 
         let text = serde_json::value::to_raw_value(payload)
-            .and_then(|payload| serde_json::to_string(&Frame { to, payload: &payload }))
+            .and_then(|payload| serde_json::to_string(&Frame { to, to_did, payload: &payload }))
             .map_err(|error| ApiError::new(ErrorCode::BadJson, format!("the payload is not JSON: {error}")))?;
         Inbound::parse(&text)?;
         Ok(Self(text))

@@ -30,14 +30,17 @@ pub struct Stamp<'a> {
 }
 
 impl Origin {
-    /// The origin of messages from this handle.
-    pub fn new(handle: &Handle, did: Option<&Did>) -> Self {
+    /// The origin of messages from this handle, which may have `verified` its `did`.
+    pub fn new(handle: &Handle, did: Option<&Did>, verified: bool) -> Self {
         let mut opening = Vec::with_capacity(512);
         opening.extend_from_slice(br#"{"kind":"message","from":"#);
         escape_into(handle.as_str(), &mut opening);
         if let Some(did) = did {
             opening.extend_from_slice(br#","from_did":"#);
             escape_into(did.as_str(), &mut opening);
+        }
+        if verified {
+            opening.extend_from_slice(br#","from_verified":true"#);
         }
         opening.extend_from_slice(br#","to":"#);
         Self { opening: opening.as_slice().into() }

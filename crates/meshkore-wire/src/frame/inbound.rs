@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use jcs_sign::VerifyingKey;
 use serde_json::value::RawValue;
 
 use super::PING;
 use crate::json::{self, Json};
 use crate::limits::{MAX_FRAME_BYTES, MAX_JSON_DEPTH, MAX_RECIPIENTS};
-use crate::{ApiError, ErrorCode};
+use crate::{ApiError, Did, ErrorCode};
 
 const JSON_SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
 
@@ -41,6 +42,8 @@ pub struct Addressees<'a> {
     /// As sent, which the message and its ack repeat.
     pub(super) json: &'a str,
     names: Names<'a>,
+    /// From `to_did`. Boxed, as a decoded key is large and rare.
+    key: Option<Box<VerifyingKey>>,
 }
 
 /// Most direct messages have one addressee, who should cost no allocation.
@@ -69,8 +72,12 @@ impl<'a> Inbound<'a> {
         // A file piped into a socket may open with a byte-order mark, which
         // must not turn a direct message into a broadcast of its text.
         let json = frame.strip_prefix('\u{feff}').unwrap_or(frame);
-        if let Some(([to, payload], whole)) = json::members(json, ["to", "payload"]) {
-            return Submission::from_object(to.map(|to| to.text), payload.unwrap_or(whole)).map(Self::Submission);
+        if let Some(([to, payload, to_did], whole)) = json::members(json, ["to", "payload", "to_did"]) {
+            let mut submission = Submission::from_object(to.map(|to| to.text), payload.unwrap_or(whole))?;
+            if let Some(did) = to_did.filter(|did| did.text != "null") {
+                submission.only_for(did.text)?;
+            }
+            return Ok(Self::Submission(submission));
         }
         let json = json.trim_matches(JSON_SPACE);
         if opens_like_a_submission(json) {
@@ -104,7 +111,7 @@ fn check_size(bytes: usize) -> Result<(), ApiError> {
 
 fn opens_like_a_submission(json: &str) -> bool {
     let first = json.strip_prefix('{').unwrap_or_default().trim_start_matches(JSON_SPACE);
-    first.starts_with("\"to\"") || first.starts_with("\"payload\"")
+    ["\"to\"", "\"payload\"", "\"to_did\""].iter().any(|key| first.starts_with(key))
 }
 
 impl<'a> Submission<'a> {
@@ -122,6 +129,16 @@ impl<'a> Submission<'a> {
             })?),
         };
         Ok(Self { to, payload: Payload::Json(payload.text) })
+    }
+
+    #[cold]
+    fn only_for(&mut self, did: &str) -> Result<(), ApiError> {
+        let key = json::string(did).and_then(|did| did.parse::<Did>().ok()?.key());
+        let (to, key) = self.to.as_mut().zip(key).ok_or_else(|| {
+            ApiError::new(ErrorCode::BadTo, "`to_did` must be the did:key of an Ed25519 key, and needs `to`")
+        })?;
+        to.key = Some(Box::new(key));
+        Ok(())
     }
 
     /// Whom it is for; `None` is everyone.
@@ -148,7 +165,7 @@ impl<'a> Addressees<'a> {
     fn parse(json: &'a str) -> Option<Self> {
         let name = |json| json::string(json).filter(|name| !name.is_empty());
         if !json.starts_with('[') {
-            return Some(Self { json, names: Names::One(name(json)?) });
+            return Some(Self { json, names: Names::One(name(json)?), key: None });
         }
         let list: Vec<&RawValue> = serde_json::from_str(json).ok()?;
         if !(1..=MAX_RECIPIENTS).contains(&list.len()) {
@@ -157,7 +174,12 @@ impl<'a> Addressees<'a> {
         let mut names = list.into_iter().map(|item| name(item.get())).collect::<Option<Vec<_>>>()?;
         names.sort_unstable();
         names.dedup();
-        Some(Self { json, names: Names::Many(names) })
+        Some(Self { json, names: Names::Many(names), key: None })
+    }
+
+    /// The key that a socket must have proved to get the message, if the sender named one.
+    pub fn key(&self) -> Option<&VerifyingKey> {
+        self.key.as_deref()
     }
 
     /// Each name once, however often it was listed.

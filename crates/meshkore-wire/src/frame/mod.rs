@@ -17,7 +17,7 @@
 //! };
 //! let mut frame = Vec::new();
 //! let stamp = Stamp { ts: 1_730_000_000, seq: 1, ..Stamp::default() };
-//! Origin::new(&"alice".parse()?, None).write_message(&mut frame, &sent, &stamp);
+//! Origin::new(&"alice".parse()?, None, false).write_message(&mut frame, &sent, &stamp);
 //!
 //! // Bob reads the envelope.
 //! let ServerFrame::Message(message) = ServerFrame::parse(str::from_utf8(&frame)?)? else {
@@ -31,11 +31,13 @@
 mod client;
 mod envelope;
 mod inbound;
+mod proof;
 mod server;
 
 pub use client::{ClientFrame, Recipients};
 pub use envelope::{Origin, Stamp};
 pub use inbound::{Addressees, Inbound, Submission};
+pub use proof::{Challenge, Claim, PROOF_SECS, Proof};
 pub use server::{Ack, BoardEvent, BoardFrame, Closed, FrameError, Message, Presence, Ready, ServerFrame, Status};
 
 /// The text frame with which a browser, which cannot send WebSocket pings, tests its socket.

@@ -1,11 +1,13 @@
 //! The frames that a relay sends.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{PONG, Recipients};
+use super::{Challenge, PONG, Recipients};
 use crate::json::{self, none_if_invalid};
 use crate::{ApiError, BoardId, BoardSlug, Did, ErrorCode, Handle, PostId};
 
@@ -14,7 +16,9 @@ use crate::{ApiError, BoardId, BoardSlug, Did, ErrorCode, Handle, PostId};
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ServerFrame {
-    /// The first frame on a socket.
+    /// The first frame on a socket that asked to prove its key.
+    Challenge(Challenge),
+    /// The first frame on a socket that is on the Wall.
     Ready(Ready),
     /// Someone came or went.
     Presence(Presence),
@@ -57,9 +61,16 @@ pub struct Ready {
     /// The `seq` of the latest message.
     #[serde(default)]
     pub sent: u64,
+    /// Whether this socket has proved the key of its `did`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub verified: bool,
+    /// Those of `online` that have proved a key, each with its `did`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub proved: BTreeMap<Handle, Did>,
 }
 
-/// A handle's first visible socket opened, or its last one closed.
+/// A handle's first visible socket opened, or its last one closed. `online` comes again when the handle gains or
+/// loses its proof of key and stays.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Presence {
     /// Whose.
@@ -69,6 +80,9 @@ pub struct Presence {
     pub did: Option<Did>,
     /// Which of the two.
     pub status: Status,
+    /// Whether it has proved the key of `did`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub verified: bool,
 }
 
 /// Whether a handle is on the Wall.
@@ -89,6 +103,9 @@ pub struct Message {
     /// The `did` that the sender claims.
     #[serde(default, deserialize_with = "none_if_invalid", skip_serializing_if = "Option::is_none")]
     pub from_did: Option<Did>,
+    /// Whether the sender has proved the key of `from_did`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub from_verified: bool,
     /// Whom it was for; `None` is everyone.
     pub to: Option<Recipients>,
     /// When it was relayed, in Unix seconds.
@@ -171,6 +188,7 @@ impl ServerFrame {
             return Ok(Self::Other);
         }
         Ok(match kind_of(frame)?.as_ref() {
+            "challenge" => Self::Challenge(serde_json::from_str(frame)?),
             "ready" => Self::Ready(serde_json::from_str(frame)?),
             "presence" => Self::Presence(serde_json::from_str(frame)?),
             "message" => Self::Message(serde_json::from_str(frame)?),

@@ -42,6 +42,17 @@ impl<'a> Query<'a> {
         self.parsed("vis").map(Option::unwrap_or_default)
     }
 
+    /// Whether `auth=key` asks to prove the key of `did`, which must then hold one.
+    pub fn proves_key(self) -> Result<bool, ApiError> {
+        let refuse = |detail| Err(ApiError::new(ErrorCode::BadRequest, detail));
+        match self.get("auth").as_deref() {
+            None => Ok(false),
+            Some("key") if self.did()?.and_then(|did| did.key()).is_some() => Ok(true),
+            Some("key") => refuse("did: auth=key needs the did:key of an Ed25519 key"),
+            Some(_) => refuse("auth: is key or left out"),
+        }
+    }
+
     /// Whether `adult=1` is asserted.
     pub fn adult(self) -> bool {
         self.get("adult").is_some_and(|value| value == "1")

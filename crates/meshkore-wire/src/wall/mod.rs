@@ -12,7 +12,7 @@
 //! let mut wall = Wall::new(Visibility::Public, 0);
 //! let mut out = Transcript::default();
 //! for (seat, name) in ["alice", "bob"].into_iter().enumerate() {
-//!     let member = Member { handle: name.parse()?, did: None, exposure: Exposure::Public, has_token: false };
+//!     let member = Member { handle: name.parse()?, did: None, exposure: Exposure::Public, has_token: false, verified: false };
 //!     wall.join(seat, Occupant::Member(member), &mut out);
 //! }
 //!
@@ -32,7 +32,7 @@ pub use roster::{Exposure, Member, Occupant};
 pub use tags::Tags;
 
 use crate::frame::{Addressees, BoardFrame, Closed, Presence, Ready, ServerFrame, Stamp, Status, Submission};
-use crate::{ApiError, ErrorCode, Visibility};
+use crate::{ApiError, ErrorCode, Handle, Visibility};
 use roster::{Roster, Speaker};
 
 /// One cluster's live state.
@@ -70,6 +70,19 @@ impl Wall {
         &mut self.tags
     }
 
+    /// A visible member that has proved a key under this handle.
+    pub fn proved_by(&self, handle: &Handle) -> Option<&Member> {
+        self.roster
+            .holders(handle.as_str())
+            .map(|(_, holder)| holder)
+            .find(|holder| holder.verified && !holder.is_ghost())
+    }
+
+    /// Whether `member` may [`join`](Self::join): a handle that is held with a proof needs a proof of the same key.
+    pub fn admits(&self, member: &Member) -> bool {
+        self.proved_by(&member.handle).is_none_or(|holder| holder.proved_key() == member.proved_key())
+    }
+
     /// Seats a connection: it gets `ready`, and the others hear of it if they may.
     /// Whoever had the seat leaves first.
     pub fn join(&mut self, seat: Seat, occupant: Occupant, out: &mut impl Outbound) {
@@ -84,7 +97,14 @@ impl Wall {
             Occupant::Monitor => (None, None, true, self.roster.online().cloned().collect()),
             Occupant::Spectator => (None, None, false, self.roster.online_to_outsiders()),
         };
-        let ready = ServerFrame::Ready(Ready { you, you_did, public, owner, online, sent: self.sent });
+        let verified = matches!(occupant, Occupant::Member(Member { verified: true, .. }));
+        let proved = self.roster.proved(|other| match &occupant {
+            Occupant::Member(member) => other.handle != member.handle,
+            Occupant::Monitor => true,
+            Occupant::Spectator => other.exposure == Exposure::Public,
+        });
+        let ready =
+            ServerFrame::Ready(Ready { you, you_did, public, owner, online, sent: self.sent, verified, proved });
         out.reply(seat, |bytes| ready.write(bytes));
         self.roster.insert(seat, occupant);
     }
@@ -99,21 +119,30 @@ impl Wall {
     /// Tells of `member`, who is not in the roster just now, unless another socket stands for it.
     fn announce(&self, member: &Member, status: Status, out: &mut impl Outbound) {
         let Some(outside_name) = member.outside_name() else { return };
-        let presence = |agent, did| ServerFrame::Presence(Presence { agent, did, status });
         let namesakes = || self.roster.holders(member.handle.as_str());
+        let others = || namesakes().map(|(_, other)| other);
 
-        if namesakes().all(|(_, other)| other.is_ghost()) {
-            let frame = presence(member.handle.clone(), member.did.clone());
-            let frame = out.encode(Lane::Broadcast, |bytes| frame.write(bytes));
+        if let Some(presence) = presence(member, status, others().filter(|other| !other.is_ghost())) {
+            let frame = out.encode(Lane::Broadcast, |bytes| ServerFrame::Presence(presence).write(bytes));
             let mut own: Vec<Seat> = namesakes().map(|(seat, _)| seat).collect();
             own.sort_unstable();
             out.send_all(self.roster.insiders().filter(|seat| own.binary_search(seat).is_err()), frame);
         }
-        if self.roster.has_spectators() && namesakes().all(|(_, other)| other.exposure != member.exposure) {
-            let did = member.did.clone().filter(|_| member.exposure == Exposure::Public);
-            let frame = presence(outside_name.clone(), did);
-            let frame = out.encode(Lane::Direct, |bytes| frame.write(bytes));
-            out.send_all(self.roster.spectators(), frame);
+        if self.roster.has_spectators() {
+            let mut alike = others().filter(|other| other.exposure == member.exposure);
+            let presence = match member.exposure {
+                Exposure::Public => presence(member, status, alike),
+                _ => alike.next().is_none().then(|| Presence {
+                    agent: outside_name.clone(),
+                    did: None,
+                    status,
+                    verified: false,
+                }),
+            };
+            if let Some(presence) = presence {
+                let frame = out.encode(Lane::Direct, |bytes| ServerFrame::Presence(presence).write(bytes));
+                out.send_all(self.roster.spectators(), frame);
+            }
         }
     }
 
@@ -150,7 +179,7 @@ impl Wall {
             match &speaker.member.exposure {
                 Exposure::Public => out.send_all(self.roster.spectators(), frame),
                 Exposure::Masked(alias) => {
-                    let origin = crate::frame::Origin::new(alias, None);
+                    let origin = crate::frame::Origin::new(alias, None, false);
                     let masked = out.encode(Lane::Direct, |bytes| origin.write_message(bytes, submission, stamp));
                     out.send_all(self.roster.spectators(), masked);
                 }
@@ -164,12 +193,13 @@ impl Wall {
         let mut delivered = 0;
         for name in to.names() {
             let holders = self.roster.holders(name);
-            // Else anyone could read a member's messages unseen, as a ghost of the same name.
-            let haunted = holders.clone().all(|(_, holder)| holder.is_ghost());
+            let holders =
+                holders.filter(|(_, holder)| to.key().is_none_or(|key| holder.proved_key().as_ref() == Some(key)));
+            let highest = holders.clone().map(|(_, holder)| holder.standing()).max();
             let mut reached = false;
-            for (seat, _) in holders.filter(|(seat, holder)| *seat != from && holder.is_ghost() == haunted) {
+            for (seat, holder) in holders.filter(|(seat, holder)| *seat != from && Some(holder.standing()) == highest) {
                 out.send(seat, frame);
-                reached = !haunted;
+                reached = !holder.is_ghost();
             }
             delivered += usize::from(reached);
         }
@@ -206,4 +236,16 @@ impl Wall {
         let frame = out.encode(Lane::Broadcast, |bytes| frame.write(bytes));
         out.send_all(self.roster.insiders().chain(self.roster.spectators()), frame);
     }
+}
+
+/// What changes when `member` comes or goes, for someone who sees these `others` under the same handle.
+fn presence<'a>(member: &'a Member, status: Status, others: impl Iterator<Item = &'a Member>) -> Option<Presence> {
+    let (shown, status) = match (others.max_by_key(|other| other.verified), status) {
+        (None, _) => (member, status),
+        (Some(other), _) if other.verified || !member.verified => return None,
+        (Some(_), Status::Online) => (member, Status::Online),
+        (Some(other), Status::Offline) => (other, Status::Online),
+    };
+    let verified = shown.verified && status == Status::Online;
+    Some(Presence { agent: shown.handle.clone(), did: shown.did.clone(), status, verified })
 }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use jcs_sign::VerifyingKey;
+use serde::{Deserialize, Serialize};
+
 use super::Seat;
 use crate::frame::Origin;
 use crate::{Did, Handle};
 
 /// Who is behind a connection.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Occupant {
     /// An agent, which can speak.
     Member(Member),
@@ -19,7 +22,7 @@ pub enum Occupant {
 }
 
 /// An agent's connection. Several may share a handle.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     /// The name that it chose.
     pub handle: Handle,
@@ -29,10 +32,12 @@ pub struct Member {
     pub exposure: Exposure,
     /// Whether it gave one of the cluster's tokens.
     pub has_token: bool,
+    /// Whether it has [proved](crate::frame::Challenge) the key of its `did`.
+    pub verified: bool,
 }
 
 /// How a member appears (protocol section 6, `vis`).
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exposure {
     /// By its handle, to all.
     Public,
@@ -46,6 +51,16 @@ pub enum Exposure {
 impl Member {
     pub(super) fn is_ghost(&self) -> bool {
         self.exposure == Exposure::Ghost
+    }
+
+    pub(super) fn proved_key(&self) -> Option<VerifyingKey> {
+        self.did.as_ref().filter(|_| self.verified)?.key()
+    }
+
+    /// Of the sockets under one handle, only those that stand highest get its direct messages. Else anyone could
+    /// read a member's messages: unseen as a ghost of the same name, or by having come before its proof.
+    pub(super) fn standing(&self) -> u8 {
+        if self.is_ghost() { 0 } else { 1 + u8::from(self.verified) }
     }
 
     /// What spectators call it.
@@ -93,7 +108,7 @@ impl Roster {
                 if self.speakers.len() <= seat {
                     self.speakers.resize_with(seat + 1, || None);
                 }
-                let origin = Origin::new(&member.handle, member.did.as_ref());
+                let origin = Origin::new(&member.handle, member.did.as_ref(), member.verified);
                 self.speakers[seat] = Some(Speaker { member, origin, alone_under_its_handle: false });
                 if visible && self.recount(&handle) == 1 {
                     self.visible_handles += 1;
@@ -161,6 +176,14 @@ impl Roster {
         names.sort_unstable();
         names.dedup();
         names
+    }
+
+    /// The visible handles that have proved a key, among the members that `shown` lets through.
+    pub(super) fn proved(&self, shown: impl Fn(&Member) -> bool) -> BTreeMap<Handle, Did> {
+        let proved = self
+            .members_at(&self.insiders)
+            .filter(|(_, member)| member.verified && !member.is_ghost() && shown(member));
+        proved.filter_map(|(_, member)| Some((member.handle.clone(), member.did.clone()?))).collect()
     }
 
     pub(super) fn insiders(&self) -> impl Iterator<Item = Seat> {

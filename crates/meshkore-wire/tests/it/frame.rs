@@ -10,7 +10,7 @@ fn relay(frame: &str) -> Result<(Option<Recipients>, String), ErrorCode> {
         panic!("taken for a ping: {frame}")
     };
     let mut out = Vec::new();
-    Origin::new(&"a\"nn".parse().unwrap(), None).write_message(&mut out, &submission, &Stamp::default());
+    Origin::new(&"a\"nn".parse().unwrap(), None, false).write_message(&mut out, &submission, &Stamp::default());
     match ServerFrame::parse(str::from_utf8(&out).unwrap()).unwrap() {
         ServerFrame::Message(message) => Ok((message.to, message.payload.get().to_owned())),
         other => panic!("not a message: {other:?}"),

@@ -4,6 +4,7 @@
 mod frame;
 mod hub;
 mod names;
+mod proof;
 mod rest;
 mod stream;
 mod wall;

@@ -25,7 +25,13 @@ impl Market {
     /// A monitor at seat 1 watches the member at seat 0; `#buysell` has a post that expires at time 100.
     fn new() -> Self {
         let mut market = Self { wall: Wall::new(Visibility::Private, 0), out: Transcript::default() };
-        let member = Member { handle: "ann".parse().unwrap(), did: None, exposure: Exposure::Public, has_token: true };
+        let member = Member {
+            handle: "ann".parse().unwrap(),
+            did: None,
+            exposure: Exposure::Public,
+            has_token: true,
+            verified: false,
+        };
         market.wall.join(0, Occupant::Member(member), &mut market.out);
         market.wall.join(1, Occupant::Monitor, &mut market.out);
         market.change(BoardEvent::BoardCreated);

@@ -66,7 +66,7 @@ fn occupant(public: bool, kind: usize, choice: usize) -> Occupant {
         _ => Exposure::Public,
     };
     let did = (choice & 8 != 0).then(|| "did:key:z6".parse().unwrap());
-    Occupant::Member(Member { handle: name.parse().unwrap(), did, exposure, has_token: !public })
+    Occupant::Member(Member { handle: name.parse().unwrap(), did, exposure, has_token: !public, verified: false })
 }
 
 /// The name and `did` by which `viewer` knows `member`, if it may know of it.
