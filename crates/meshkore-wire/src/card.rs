@@ -191,10 +191,20 @@ pub struct Price {
     /// What is paid for; `request` if it is not given.
     #[serde(default = "per_request")]
     pub unit: String,
-    /// How much.
+    /// How much. Some agents write the number as a string.
+    #[serde(deserialize_with = "number_or_digits")]
     pub amount: serde_json::Number,
     /// Such as `USD`, or `free`.
     pub currency: String,
+}
+
+fn number_or_digits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<serde_json::Number, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Number(number) => Some(number),
+        Value::String(digits) => digits.trim().parse().ok(),
+        _ => None,
+    }
+    .ok_or_else(|| D::Error::custom("expected a number"))
 }
 
 fn per_request() -> String {

@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 /// A relay, and Ann and Bob in its private cluster `club`, which Ann owns.
 pub(crate) struct World {
     pub(crate) invite: String,
-    url: String,
+    pub(crate) url: String,
     _runtime: Runtime,
     dir: TempDir,
 }
@@ -75,13 +75,24 @@ impl World {
 
     /// A `chat` that has connected.
     pub(crate) fn chat(&self, who: &str, arguments: &str) -> Chat {
+        let chat = self.follow(who, arguments);
+        chat.until(if arguments.contains("--json") { "ready" } else { "here" });
+        chat
+    }
+
+    /// A `serve` that is listening, and its URL.
+    pub(crate) fn serve(&self, who: &str, arguments: &str) -> (Chat, String) {
+        let agent = self.follow(who, &format!("--json serve --listen 127.0.0.1:0 {arguments}"));
+        let url = serde_json::from_str::<Value>(&agent.line()).unwrap()["url"].as_str().unwrap().into();
+        (agent, url)
+    }
+
+    fn follow(&self, who: &str, arguments: &str) -> Chat {
         let mut child = self.start(who, arguments);
         let (sender, lines) = mpsc::channel();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         std::thread::spawn(move || stdout.lines().all(|line| sender.send(line.unwrap()).is_ok()));
-        let chat = Chat { child, lines };
-        chat.until(if arguments.contains("--json") { "ready" } else { "here" });
-        chat
+        Chat { child, lines }
     }
 }
 

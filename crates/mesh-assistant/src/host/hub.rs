@@ -17,7 +17,8 @@ pub(super) async fn check(hub: &Directory, agent: &Agent) -> Result<(), Error> {
     if timeout(PATIENCE_AT_START, hub.api().health()).await.is_err() {
         return Ok(());
     }
-    match enrol(hub, agent).await {
+    let list = async { Ok::<_, Error>(enrol(hub, agent).await?.api().update(agent.profile()).await?) };
+    match list.await {
         Err(error) if !error.is_transient() => Err(error),
         _ => Ok(()),
     }

@@ -31,7 +31,7 @@ impl Assistant {
         self.home.update(|saved: &mut Accounts| Ok(saved.skill_token.insert(fresh).clone()))
     }
 
-    /// Builds the agent, which callers reach at `url`, and registers it if it is new to its hub.
+    /// Builds the agent, which callers reach at `url`, and lists it on its hub, registering it if need be.
     /// A hub that is down is no error: the agent is listed once it is back.
     pub async fn host(&self, config: Config, url: &str) -> Result<Host, Error> {
         if config.answer_hub && config.hub.is_none() {

@@ -2,6 +2,7 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod faults;
+mod hub;
 mod relay;
 
 use std::time::Duration;
