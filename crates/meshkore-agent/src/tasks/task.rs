@@ -118,7 +118,7 @@ impl Progress {
         let parts = match &self.result {
             Some(result) => {
                 let text = result.get("text").and_then(Value::as_str).map(Part::text);
-                let data = (text.is_none() || result.len() > 1).then(|| Part::data(result.clone().into()));
+                let data = (text.is_none() || result.len() > 1).then(|| data_part(result.clone().into()));
                 text.into_iter().chain(data).collect()
             }
             None => vec![Part::text(self.streamed.get(offset..).filter(|rest| !rest.is_empty())?)],
@@ -126,6 +126,19 @@ impl Progress {
         let (name, description, metadata, extensions) = Default::default();
         Some(Artifact { artifact_id: "result".into(), parts, name, description, metadata, extensions })
     }
+}
+
+/// A2A's data holds every number as a double, so a result with a larger integer goes as JSON text.
+fn data_part(data: Value) -> Part {
+    fn is_exact(value: &Value) -> bool {
+        match value {
+            Value::Number(number) => number.as_i128().is_none_or(|integer| integer.abs() < 1 << 53),
+            Value::Array(items) => items.iter().all(is_exact),
+            Value::Object(members) => members.values().all(is_exact),
+            _ => true,
+        }
+    }
+    if is_exact(&data) { Part::data(data) } else { Part::text(data.to_string()).with_media_type("application/json") }
 }
 
 fn status(state: TaskState, message: Option<Message>) -> TaskStatus {

@@ -88,3 +88,10 @@ async fn a_task_outlives_its_stream_and_a_cancel_stops_its_work() {
     assert!(events.matches("so far").count() == 1 && events.contains("TASK_STATE_CANCELED"), "{events}");
     drop(turn.acquire().await.unwrap());
 }
+
+#[tokio::test]
+async fn an_integer_that_a_double_would_round_keeps_its_digits() {
+    let agent = serve(agent_with([Skill::new("big", "Counts far.", async |_| Ok(9_007_199_254_740_993_u64))]));
+    let (_, sent) = answer(rpc(&agent, None, "SendMessage", saying(json!({ "text": "go" })))).await;
+    assert_eq!(sent["result"]["task"]["artifacts"][0]["parts"][0]["text"], r#"{"result":9007199254740993}"#);
+}
