@@ -51,6 +51,12 @@ impl Relay {
         routes::hub::routes(&self.app).with_state(self.app.clone())
     }
 
+    /// The pages for people, from `/` on, with their `/assets` and `/openapi.json`. They need both other routers
+    /// under the same prefix.
+    pub fn pages_router<S>(&self) -> Router<S> {
+        routes::pages::routes(&self.app).with_state(self.app.clone())
+    }
+
     /// `/health` and `/metrics`. They are apart from [`router`](Self::router), as a host may have its own.
     pub fn monitoring_router<S>(&self) -> Router<S> {
         routes::monitoring().with_state(self.app.clone())
@@ -58,8 +64,12 @@ impl Relay {
 
     /// Serves all the routers until `stop` is ready, then finishes the requests under way and shuts down.
     pub async fn serve(self, listener: Listener, stop: impl Future<Output = ()>) {
-        let router =
-            self.router().merge(self.hub_router()).merge(self.monitoring_router()).fallback(routes::no_such_route);
+        let router = self
+            .router()
+            .merge(self.hub_router())
+            .merge(self.pages_router())
+            .merge(self.monitoring_router())
+            .fallback(routes::no_such_route);
         let (config, address) = (&self.app.config, listener.local_addr());
         if address.ip().to_canonical().is_loopback() {
             let mut names =

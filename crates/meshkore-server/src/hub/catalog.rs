@@ -8,6 +8,8 @@ use tokio::sync::Mutex;
 use super::ranking::{Index, Words};
 use crate::store::{Store, StoreError};
 
+const CARDS_AT_ONCE: usize = 500;
+
 #[derive(Default)]
 pub(crate) struct Catalog(Mutex<Known>);
 
@@ -42,7 +44,7 @@ impl Catalog {
 impl Known {
     async fn catch_up(&mut self, store: &Store) -> Result<(), StoreError> {
         loop {
-            let cards = store.public_cards_after(self.last_number).await?;
+            let cards = store.public_cards_after(self.last_number, CARDS_AT_ONCE).await?;
             if cards.is_empty() {
                 return Ok(());
             }

@@ -6,7 +6,7 @@ mod call;
 mod clusters;
 pub(crate) mod hub;
 mod monitoring;
-mod pages;
+pub(crate) mod pages;
 mod posts;
 mod socket;
 

@@ -83,10 +83,13 @@ impl Store {
     }
 
     /// The next few public clusters, oldest first, each with its number.
-    pub(crate) async fn public_cards_after(&self, number: u64) -> Result<Vec<(u64, ClusterCard)>, StoreError> {
-        let query =
-            "SELECT number, card FROM clusters WHERE slug IS NOT NULL AND number > $1 ORDER BY number LIMIT 500";
-        self.read(move |sql| Ok(sql.all(query, &[&number], |row| Ok((row.get(0)?, json_at(row, 1)?)))?)).await
+    pub(crate) async fn public_cards_after(
+        &self,
+        number: u64,
+        limit: usize,
+    ) -> Result<Vec<(u64, ClusterCard)>, StoreError> {
+        let query = "SELECT number, card FROM clusters WHERE slug IS NOT NULL AND number > $1 ORDER BY number LIMIT $2";
+        self.read(move |sql| Ok(sql.all(query, &[&number, &limit], |row| Ok((row.get(0)?, json_at(row, 1)?)))?)).await
     }
 
     pub(crate) async fn summaries(&self) -> Result<Vec<ClusterSummary>, StoreError> {

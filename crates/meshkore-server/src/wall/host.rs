@@ -38,6 +38,7 @@ pub(super) enum Request {
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub(super) struct Reply {
     pub(super) sent: u64,
+    pub(super) online: usize,
     pub(super) is_proved: bool,
 }
 
@@ -147,7 +148,7 @@ impl Host {
                 self.release_numbers().await;
             }
         }
-        Reply { sent: self.wall.sent(), is_proved }
+        Reply { sent: self.wall.sent(), online: self.wall.visible_handles(), is_proved }
     }
 
     fn finish(&mut self, end: End, out: &mut impl Outbound) {

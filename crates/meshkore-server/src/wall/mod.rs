@@ -192,6 +192,11 @@ impl Walls {
         self.ask(id, Request::Nothing).await.map(|reply| reply.sent)
     }
 
+    /// How many handles are visible there.
+    pub(crate) async fn online(&self, id: ClusterId) -> usize {
+        self.ask(id, Request::Nothing).await.map_or(0, |reply| reply.online)
+    }
+
     /// Closes every socket and stores each cluster's true `seq`.
     pub(crate) async fn shutdown(&self) {
         let answers: Vec<_> = {

@@ -5,6 +5,7 @@ mod clusters;
 mod hub;
 mod limits;
 mod mounting;
+mod openapi;
 mod operator;
 mod posts;
 mod privacy;
