@@ -95,6 +95,14 @@ impl Database {
         spawn_blocking(move || file::back_up(&source, &target)).await.map_err(|_| Error::Aborted)?
     }
 
+    /// Moves the log into the file and empties it, so that deleted or overwritten data is in neither.
+    ///
+    /// Writes wait meanwhile. It says `false` if a long read kept it from finishing: call it again later.
+    pub async fn truncate_log(&self) -> Result<bool, Error> {
+        let path = self.0.path.clone();
+        spawn_blocking(move || file::truncate_log(&path)).await.map_err(|_| Error::Aborted)?
+    }
+
     /// The size of the file and its log, in bytes. [`Sql::used_bytes`] says how much of it holds data.
     pub fn size_on_disk(&self) -> u64 {
         let mut log = self.0.path.clone().into_os_string();

@@ -45,6 +45,14 @@ pub(crate) fn connect(path: &Path) -> Result<Connection, Error> {
     Ok(connection)
 }
 
+pub(crate) fn truncate_log(path: &Path) -> Result<bool, Error> {
+    let connection = connect(path)?;
+    // It holds the write lock while it waits for readers, so it must give up long before a writer would.
+    connection.busy_timeout(BUSY_TIMEOUT / 10)?;
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+    Ok(!connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))?)
+}
+
 /// Writes one snapshot of `source` to the new file `target`, and syncs it.
 pub(crate) fn back_up(source: &Path, target: &Path) -> Result<(), Error> {
     let failed = |cause| Error::file(target, cause);

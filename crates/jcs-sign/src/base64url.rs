@@ -18,6 +18,11 @@ pub fn encode(bytes: impl AsRef<[u8]>) -> String {
     URL_SAFE_NO_PAD.encode(bytes)
 }
 
+/// Writes the text of `bytes` to the start of `out`, and says how long it is: 0 if `out` is too short.
+pub fn encode_into(bytes: impl AsRef<[u8]>, out: &mut [u8]) -> usize {
+    URL_SAFE_NO_PAD.encode_slice(bytes, out).unwrap_or(0)
+}
+
 /// The bytes of `text`.
 pub fn decode(text: &str) -> Result<Vec<u8>, Error> {
     URL_SAFE_NO_PAD.decode(text).map_err(|_| Error::Base64)

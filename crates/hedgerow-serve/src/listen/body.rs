@@ -19,6 +19,20 @@ pub enum BodyError {
 
 /// Reads a whole body of at most `max_bytes`. The time is for all of it, so a trickle does not extend it.
 pub async fn read_body(body: Body, max_bytes: usize, time: Duration) -> Result<Bytes, BodyError> {
+    read_from(&mut { body }, max_bytes, time).await
+}
+
+/// Like [`read_body`], but reads and drops the rest of a body that is too large, for `time` at most. A client that
+/// sends all before it reads would otherwise not get the refusal.
+pub async fn read_body_to_end(mut body: Body, max_bytes: usize, time: Duration) -> Result<Bytes, BodyError> {
+    let read = read_from(&mut body, max_bytes, time).await;
+    if let Err(BodyError::TooLarge(_)) = read {
+        let _ = tokio::time::timeout(time, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+    }
+    read
+}
+
+async fn read_from(body: &mut Body, max_bytes: usize, time: Duration) -> Result<Bytes, BodyError> {
     if body.size_hint().lower() > max_bytes as u64 {
         return Err(BodyError::TooLarge(max_bytes));
     }

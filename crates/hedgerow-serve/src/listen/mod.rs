@@ -11,7 +11,7 @@ mod rate;
 mod socket;
 
 pub use address::{ClientAddress, InvalidNetwork, Network, TrustedProxies};
-pub use body::{BodyError, read_body};
+pub use body::{BodyError, read_body, read_body_to_end};
 pub use greeting::SpeaksFirst;
 pub use listener::{BindError, ConnectionLimits, Listener};
 pub use metrics::metrics_response;

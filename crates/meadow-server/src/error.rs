@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use meadow_events::{EventId, LookupError, ReportId};
+
+/// Why a node or its operator could not do something.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The database failed.
+    #[error(transparent)]
+    Store(#[from] hedgerow_store::Error),
+    /// The rules could not read what is stored.
+    #[error(transparent)]
+    Lookup(#[from] LookupError),
+    /// The system has no randomness for a new key.
+    #[error("cannot make a key: {0}")]
+    Entropy(String),
+    /// Another node is serving from the folder.
+    #[error("cannot lock {}: is another node using it?", .0.display())]
+    InUse(PathBuf),
+    /// The folder has no database.
+    #[error("{} has no node's data", .0.display())]
+    NoData(PathBuf),
+    /// The report is not held.
+    #[error("there is no report {0}")]
+    NoReport(ReportId),
+    /// The event is not taken down.
+    #[error("{0} is not taken down")]
+    NoTakedown(EventId),
+    /// The event is of a kind without content.
+    #[error("{0} is of a kind that has no content")]
+    NoContent(EventId),
+    /// The report is about another event.
+    #[error("{0} is about another event, {1}")]
+    OtherEvent(ReportId, EventId),
+}

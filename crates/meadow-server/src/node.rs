@@ -1,0 +1,149 @@
+use std::fs::File;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+use hedgerow_serve::{Listener, metrics_response};
+use hedgerow_store::create_private_file;
+use meadow_events::{Key, NodeId, SigningKey, VerifyingKey};
+use quick_cache::sync::Cache;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use crate::metrics::Metrics;
+use crate::search::AgentIndex;
+use crate::store::{Store, Writing};
+use crate::waiters::Waiters;
+use crate::{Config, Error, routes, store, upkeep};
+
+const DECODED_KEYS: usize = 16_384;
+
+/// A Meadow node. Clones share it, and its background work ends with the last of them.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub(crate) shared: Arc<Shared>,
+    _upkeep: Arc<JoinSet<()>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub(crate) config: Config,
+    pub(crate) id: NodeId,
+    pub(crate) key: SigningKey,
+    pub(crate) store: Store,
+    pub(crate) index: AgentIndex,
+    pub(crate) waiters: Waiters,
+    pub(crate) metrics: Metrics,
+    /// Rung when content was erased, and is still in the log.
+    pub(crate) erased: Notify,
+    keys: Cache<Key, Option<VerifyingKey>>,
+    /// The caches are right only while this process alone adds to the database.
+    _lock: File,
+}
+
+impl Node {
+    /// Opens the data folder, making it and the node's key if need be, and starts the hourly sweep.
+    pub async fn open(mut config: Config) -> Result<Self, Error> {
+        config.retention_days = config.retention_days.max(90);
+        config.room_expiry_days = config.room_expiry_days.max(90);
+        let lock = create_private_file(&config.data_dir.join("node.lock"))?;
+        lock.try_lock().map_err(|_| Error::InUse(config.data_dir.clone()))?;
+        let database = store::open(&config.data_dir)?;
+        let key = store::node_key(&database).await?;
+        let shared = Arc::new(Shared {
+            id: NodeId::from_bytes(key.verifying_key().as_bytes()),
+            key,
+            store: Store::new(database).await?,
+            config,
+            index: AgentIndex::default(),
+            waiters: Waiters::default(),
+            metrics: Metrics::new(),
+            erased: Notify::new(),
+            keys: Cache::new(DECODED_KEYS),
+            _lock: lock,
+        });
+        let mut tasks = JoinSet::new();
+        tasks.spawn(upkeep::sweep_hourly(Arc::clone(&shared)));
+        tasks.spawn(upkeep::scrub_after_erasures(Arc::clone(&shared)));
+        Ok(Self { shared, _upkeep: Arc::new(tasks) })
+    }
+
+    /// The id whose key signs its attestations.
+    pub fn id(&self) -> NodeId {
+        self.shared.id
+    }
+
+    /// The client API, to mount in your own server.
+    pub fn router(&self) -> Router {
+        Router::new().fallback(routes::handle).with_state(self.clone())
+    }
+
+    /// `GET /metrics`, for a listener that the public cannot reach.
+    pub fn metrics_router(&self) -> Router {
+        let shared = Arc::clone(&self.shared);
+        let scrape = async move || {
+            shared.metrics.database_bytes.set(shared.store.database.size_on_disk() as i64);
+            metrics_response(&shared.metrics.registry)
+        };
+        Router::new().route("/metrics", get(scrape))
+    }
+
+    /// Serves clients until `stop` is ready, then lets the requests under way finish.
+    pub async fn serve(&self, listener: Listener, stop: impl Future<Output = ()>) {
+        let Shared { config, waiters, .. } = &*self.shared;
+        let stop = async {
+            stop.await;
+            waiters.stop();
+        };
+        listener.serve(self.router(), config.connections.clone(), config.trusted_proxies.clone(), stop).await;
+    }
+
+    /// Applies retention now, and takes all erased content out of the log. It also happens by itself.
+    pub async fn sweep(&self) -> Result<(), Error> {
+        upkeep::sweep(&self.shared).await
+    }
+
+    /// Stops the background work, waits for writes under way, and frees the data folder if no clone is left.
+    pub async fn close(self) {
+        if let Some(mut tasks) = Arc::into_inner(self._upkeep) {
+            tasks.shutdown().await;
+        }
+        // Jobs run in order, so all earlier ones are done once this one is.
+        let _ = self.shared.store.database.write(|_| Ok::<_, Error>(())).await;
+    }
+}
+
+impl Shared {
+    pub(crate) fn now(&self) -> u64 {
+        self.config.clock.unix_millis()
+    }
+
+    pub(crate) fn decode(&self, key: &Key) -> Option<VerifyingKey> {
+        self.keys.get(key).unwrap_or_else(|| {
+            let decoded = key.decode();
+            self.keys.insert(*key, decoded);
+            decoded
+        })
+    }
+
+    /// Runs `job` in a transaction. Once that is on disk, it wakes those who wait for what it changed.
+    pub(crate) async fn write<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&mut Writing<'_>, &Config) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (node, in_job) = (Arc::clone(self), Arc::clone(self));
+        // A task of its own, so that the waking happens even if the caller has hung up.
+        let task = tokio::spawn(async move {
+            let run = move |sql: &hedgerow_store::Sql<'_>| {
+                in_job.store.write_in(sql, in_job.now(), |writing| job(writing, &in_job.config))
+            };
+            let (result, effects) = node.store.database.write(run).await?;
+            node.waiters.wake(&effects.topics);
+            if effects.erased {
+                node.erased.notify_one();
+            }
+            Ok(result)
+        });
+        task.await.map_err(|_| hedgerow_store::Error::Aborted)?
+    }
+}
