@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
+use crate::connection::{Access, Connection, Location};
 use crate::writer::Writer;
 use crate::{Error, Schema, Sql, create_private_file, file};
 
@@ -13,9 +14,12 @@ use crate::{Error, Schema, Sql, create_private_file, file};
 #[derive(Clone, Debug)]
 pub struct Database(Arc<Shared>);
 
+/// Keeps a [lease](Database::lease) while it is polled, and ends with the reason if that is lost.
+pub type Lease = Pin<Box<dyn Future<Output = Error> + Send>>;
+
 #[derive(Debug)]
 struct Shared {
-    path: PathBuf,
+    location: Location,
     idle_readers: Mutex<Vec<Connection>>,
     read_slots: Arc<Semaphore>,
     writer: Writer,
@@ -39,12 +43,38 @@ impl Database {
             Error::Engine(cause) => Error::file(&path, std::io::Error::other(cause)),
             refusal => refusal,
         })?;
+        Self::start(Location::File(path), Connection::Sqlite(connection))
+    }
+
+    /// Connects to the PostgreSQL database at `url`, and applies the migrations that it lacks. It needs the
+    /// `postgres` feature. With `sslmode=require` it uses TLS and checks the certificate; otherwise it uses none.
+    ///
+    /// Any number of processes may do so. Their writes take turns, as they do on one file.
+    #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
+    pub async fn connect(url: &str, schema: &Schema) -> Result<Self, Error> {
+        #[cfg(not(feature = "postgres"))]
+        return Err(Error::Unsupported(
+            "this build has no PostgreSQL; turn on the `postgres` feature of hedgerow-store",
+        ));
+        #[cfg(feature = "postgres")]
+        {
+            let (location, schema) = (Location::Server(Arc::new(crate::postgres::Server::at(url)?)), *schema);
+            let prepare = move || {
+                let mut connection = location.connect()?;
+                crate::postgres::migrate(&mut connection, &schema)?;
+                Self::start(location, connection)
+            };
+            spawn_blocking(prepare).await.map_err(|_| Error::Aborted)?
+        }
+    }
+
+    fn start(location: Location, writer: Connection) -> Result<Self, Error> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Self(Arc::new(Shared {
             idle_readers: Mutex::default(),
             read_slots: Arc::new(Semaphore::new(cores.clamp(2, 16))),
-            writer: Writer::start(connection).map_err(|cause| Error::file(&path, cause))?,
-            path,
+            writer: Writer::start(writer).map_err(|cause| Error::Engine(Arc::new(cause)))?,
+            location,
         })))
     }
 
@@ -76,22 +106,41 @@ impl Database {
         reading.await.map_err(|_| Error::Aborted)?
     }
 
-    /// Like [`read`](Self::read), on the calling thread. For a look-up by key, which costs less than changing threads.
+    /// Like [`read`](Self::read), for a few rows by key. SQLite finds those in less time than changing threads takes.
+    pub async fn look_up<T, E>(&self, job: impl FnOnce(&Sql<'_>) -> Result<T, E> + Send + 'static) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        if self.path().is_ok() { self.read_blocking(job) } else { self.read(job).await }
+    }
+
+    /// Like [`read`](Self::read), on the calling thread. With PostgreSQL that must not be an async one.
     pub fn read_blocking<T, E: From<Error>>(&self, job: impl FnOnce(&Sql<'_>) -> Result<T, E>) -> Result<T, E> {
         let idle = self.0.idle_readers.lock().pop();
-        let connection = idle.map_or_else(|| self.connect_reader(), Ok)?;
-        let sql = Sql(&connection);
-        sql.execute("BEGIN", &[])?;
-        let outcome = job(&sql);
-        if sql.execute("COMMIT", &[]).is_ok() {
+        let mut connection = idle.map_or_else(|| self.0.location.connect(), Ok)?;
+        connection.begin(Access::Read)?;
+        let outcome = job(&Sql(&connection));
+        if connection.control("COMMIT").is_ok() {
             self.0.idle_readers.lock().push(connection);
         }
         outcome
     }
 
+    /// Takes the lease with this key, which others see with [`Sql::is_leased`]. PostgreSQL ends it at once if this
+    /// process dies, and within 6 s if it freezes or is cut off. By then the holder has been told.
+    #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
+    pub async fn lease(&self, key: i64) -> Result<Lease, Error> {
+        match &self.0.location {
+            Location::File(_) => Err(Error::Unsupported("leases need PostgreSQL")),
+            #[cfg(feature = "postgres")]
+            Location::Server(server) => Ok(Box::pin(server.lease(key).await?)),
+        }
+    }
+
     /// Copies one snapshot to a new file that only its owner can read, while reads and writes go on.
     pub async fn backup(&self, target: impl Into<PathBuf>) -> Result<(), Error> {
-        let (source, target) = (self.0.path.clone(), target.into());
+        let (source, target) = (self.path()?.to_owned(), target.into());
         spawn_blocking(move || file::back_up(&source, &target)).await.map_err(|_| Error::Aborted)?
     }
 
@@ -99,20 +148,25 @@ impl Database {
     ///
     /// Writes wait meanwhile. It says `false` if a long read kept it from finishing: call it again later.
     pub async fn truncate_log(&self) -> Result<bool, Error> {
-        let path = self.0.path.clone();
+        let path = self.path()?.to_owned();
         spawn_blocking(move || file::truncate_log(&path)).await.map_err(|_| Error::Aborted)?
     }
 
-    /// The size of the file and its log, in bytes. [`Sql::used_bytes`] says how much of it holds data.
+    /// The size of the file and its log in bytes, or 0 for a server. [`Sql::used_bytes`] says how much holds data.
     pub fn size_on_disk(&self) -> u64 {
-        let mut log = self.0.path.clone().into_os_string();
-        log.push("-wal");
-        [self.0.path.as_os_str(), &log].into_iter().flat_map(std::fs::metadata).map(|file| file.len()).sum()
+        let files = self.path().into_iter().flat_map(|path| {
+            ["", "-wal"].map(|suffix| [path.as_os_str(), suffix.as_ref()].join(std::ffi::OsStr::new("")))
+        });
+        files.flat_map(std::fs::metadata).map(|file| file.len()).sum()
     }
 
-    fn connect_reader(&self) -> Result<Connection, Error> {
-        let connection = file::connect(&self.0.path)?;
-        connection.execute_batch("PRAGMA query_only = ON")?;
-        Ok(connection)
+    fn path(&self) -> Result<&Path, Error> {
+        match &self.0.location {
+            Location::File(path) => Ok(path),
+            #[cfg(feature = "postgres")]
+            Location::Server(_) => Err(Error::Unsupported(
+                "that is for a database in a file; for PostgreSQL use its own tools, such as pg_dump",
+            )),
+        }
     }
 }

@@ -36,6 +36,12 @@ pub enum Error {
     /// The engine refused a statement or a commit.
     #[error("database: {0}")]
     Engine(Arc<dyn std::error::Error + Send + Sync>),
+    /// The server cannot be reached, or the connection broke. A write that was being committed may have been kept.
+    #[error("cannot reach the database: {0}")]
+    Unreachable(String),
+    /// Only the other engine can do that, or this build lacks the engine.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// The job panicked, or was undone by a fault in the commit that it shared. It changed nothing.
     #[error("database: the job was aborted")]
     Aborted,

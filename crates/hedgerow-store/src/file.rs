@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -50,7 +50,15 @@ pub(crate) fn truncate_log(path: &Path) -> Result<bool, Error> {
     // It holds the write lock while it waits for readers, so it must give up long before a writer would.
     connection.busy_timeout(BUSY_TIMEOUT / 10)?;
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
-    Ok(!connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))?)
+    // SQLite waits for readers and writers, but not for another checkpoint.
+    let started = Instant::now();
+    while connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))? {
+        if started.elapsed() >= BUSY_TIMEOUT / 10 {
+            return Ok(false);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(true)
 }
 
 /// Writes one snapshot of `source` to the new file `target`, and syncs it.

@@ -1,14 +1,19 @@
 #![doc = include_str!("../README.md")]
 
+mod connection;
+mod copy;
 mod database;
 mod error;
 mod file;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod schema;
 mod sql;
 mod value;
 mod writer;
 
-pub use database::Database;
+pub use copy::Progress;
+pub use database::{Database, Lease};
 pub use error::Error;
 pub use file::create_private_file;
 /// The version of `rusqlite` that [`Sql::sqlite`] speaks.

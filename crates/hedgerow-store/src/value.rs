@@ -52,6 +52,18 @@ macro_rules! integers {
 }
 integers!(i32, i64, u64, usize);
 
+impl ToValue for Value<'_> {
+    fn to_value(&self) -> Result<Value<'_>, Error> {
+        Ok(*self)
+    }
+}
+
+impl<'a> FromValue<'a> for Value<'a> {
+    fn from_value(value: Value<'a>) -> Option<Self> {
+        Some(value)
+    }
+}
+
 impl ToValue for bool {
     fn to_value(&self) -> Result<Value<'_>, Error> {
         Ok(Value::Integer(i64::from(*self)))

@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::{self, JoinHandle};
 
-use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::connection::{Access, Connection};
 use crate::{Error, Sql};
 
 /// The most jobs that wait, and the most that share a commit.
@@ -23,13 +23,13 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn start(connection: Connection) -> std::io::Result<Self> {
+    pub(crate) fn start(mut connection: Connection) -> std::io::Result<Self> {
         let (jobs, mut queue) = mpsc::channel(QUEUE);
         let thread = thread::Builder::new().name("store-writer".into()).spawn(move || {
             while let Some(first) = queue.blocking_recv() {
                 // Jobs that arrive while earlier ones run join the same commit.
                 let waiting = std::iter::from_fn(|| queue.try_recv().ok());
-                commit(&connection, std::iter::once(first).chain(waiting).take(QUEUE));
+                commit(&mut connection, std::iter::once(first).chain(waiting).take(QUEUE));
             }
         })?;
         Ok(Self { jobs, _thread: Joined(Some(thread)) })
@@ -53,11 +53,10 @@ impl Writer {
 }
 
 /// Runs jobs in one transaction until there are no more or it fails, then answers those that were taken.
-fn commit(connection: &Connection, mut jobs: impl Iterator<Item = Job>) {
-    let sql = Sql(connection);
-    let control = |statement| sql.execute(statement, &[]).map(drop);
+fn commit(connection: &mut Connection, mut jobs: impl Iterator<Item = Job>) {
+    let begun = connection.begin(Access::Write);
+    let (sql, control) = (Sql(connection), |statement| connection.control(statement));
     let mut answers = Vec::new();
-    let begun = control("BEGIN IMMEDIATE");
 
     let ran = jobs.try_for_each(|job| {
         let ready = begun.clone().and_then(|()| control("SAVEPOINT job"));
@@ -67,8 +66,7 @@ fn commit(connection: &Connection, mut jobs: impl Iterator<Item = Job>) {
             answers.push(answer);
         }
         ready?;
-        // On a full or failing disk SQLite may undo the whole transaction by itself.
-        if connection.is_autocommit() {
+        if connection.lost_its_transaction() {
             return Err(Error::Aborted);
         }
         if !keep {
@@ -78,9 +76,13 @@ fn commit(connection: &Connection, mut jobs: impl Iterator<Item = Job>) {
     });
 
     let fate = ran.and_then(|()| control("COMMIT"));
-    if !connection.is_autocommit() {
+    if fate.is_err() && !connection.lost_its_transaction() {
         // If this fails too, so does the next BEGIN, and it is tried again.
         let _ = control("ROLLBACK");
+    }
+    // Those that queued while the server was not answering would each wait as long again.
+    if let Err(error @ Error::Unreachable(_)) = &begun {
+        answers.extend(jobs.map(|job| job(Err(error.clone())).1));
     }
     for answer in answers {
         answer(fate.clone());

@@ -23,7 +23,7 @@ impl Attestation {
     /// Attests the first 500 of `rooms`, which must all differ, as of `ts` in Unix milliseconds.
     pub fn sign(key: &SigningKey, agent: AgentId, ts: i64, mut rooms: Vec<(RoomId, Vec<EventId>)>) -> Self {
         rooms.truncate(MAX_ATTESTED_ROOMS);
-        rooms.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        rooms.sort_unstable_by_key(|(room, _)| *room);
         for (_, heads) in &mut rooms {
             heads.sort_unstable();
             heads.dedup();

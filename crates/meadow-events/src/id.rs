@@ -8,7 +8,7 @@ use jcs_sign::integer::Str;
 use sha2::{Digest, Sha256};
 
 use crate::json::{FromJson, Invalid, ToJson, Writer};
-use crate::{Value, VerifyingKey};
+use crate::{PreparedKey, Value, VerifyingKey};
 
 /// The text is not the kind of id that it names.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
@@ -124,8 +124,8 @@ impl Hash {
 
 impl Key {
     /// Decodes it as an Ed25519 key, if it is a point. That takes microseconds, so keep one that is used often.
-    pub fn decode(&self) -> Option<VerifyingKey> {
-        VerifyingKey::from_bytes(&self.to_bytes()).ok()
+    pub fn decode(&self) -> Option<PreparedKey> {
+        VerifyingKey::from_bytes(&self.to_bytes()).ok().map(PreparedKey::from)
     }
 }
 

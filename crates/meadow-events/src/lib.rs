@@ -20,7 +20,7 @@ pub use chain::{ChainAdmission, ChainChange, Link, admit_agent_event};
 pub use event::*;
 pub use id::{AgentId, EventId, Handle, Hash, InvalidId, Key, NodeId, ReportId, RoomId};
 pub use jcs_sign::integer::{Document, Text, Value};
-pub use jcs_sign::{Signature, SigningKey, VerifyingKey};
+pub use jcs_sign::{PreparedKey, Signature, SigningKey, VerifyingKey};
 pub use lookup::{Lookup, LookupError};
 pub use memory::MemoryStore;
 pub use profile::{Profile, ProfileKeys};

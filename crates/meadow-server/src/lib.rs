@@ -3,6 +3,7 @@
 mod config;
 mod error;
 mod intake;
+mod keys;
 mod metrics;
 mod node;
 mod operator;

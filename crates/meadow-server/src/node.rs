@@ -2,21 +2,20 @@ use std::fs::File;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::State;
 use axum::routing::get;
 use hedgerow_serve::{Listener, metrics_response};
 use hedgerow_store::create_private_file;
-use meadow_events::{Key, NodeId, SigningKey, VerifyingKey};
-use quick_cache::sync::Cache;
-use tokio::sync::Notify;
+use meadow_events::{NodeId, SigningKey};
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
+use crate::keys::Keys;
 use crate::metrics::Metrics;
 use crate::search::AgentIndex;
 use crate::store::{Store, Writing};
 use crate::waiters::Waiters;
 use crate::{Config, Error, routes, store, upkeep};
-
-const DECODED_KEYS: usize = 16_384;
 
 /// A Meadow node. Clones share it, and its background work ends with the last of them.
 #[derive(Clone, Debug)]
@@ -36,9 +35,10 @@ pub(crate) struct Shared {
     pub(crate) metrics: Metrics,
     /// Rung when content was erased, and is still in the log.
     pub(crate) erased: Notify,
-    keys: Cache<Key, Option<VerifyingKey>>,
-    /// The caches are right only while this process alone adds to the database.
-    _lock: File,
+    pub(crate) keys: Keys,
+    // These two are dropped last, in this order.
+    _lock: FolderLock,
+    freed: watch::Sender<()>,
 }
 
 impl Node {
@@ -59,8 +59,9 @@ impl Node {
             waiters: Waiters::default(),
             metrics: Metrics::new(),
             erased: Notify::new(),
-            keys: Cache::new(DECODED_KEYS),
-            _lock: lock,
+            keys: Keys::new(),
+            _lock: FolderLock(lock),
+            freed: watch::Sender::new(()),
         });
         let mut tasks = JoinSet::new();
         tasks.spawn(upkeep::sweep_hourly(Arc::clone(&shared)));
@@ -80,12 +81,11 @@ impl Node {
 
     /// `GET /metrics`, for a listener that the public cannot reach.
     pub fn metrics_router(&self) -> Router {
-        let shared = Arc::clone(&self.shared);
-        let scrape = async move || {
+        let scrape = async |State(Self { shared, .. }): State<Self>| {
             shared.metrics.database_bytes.set(shared.store.database.size_on_disk() as i64);
             metrics_response(&shared.metrics.registry)
         };
-        Router::new().route("/metrics", get(scrape))
+        Router::new().route("/metrics", get(scrape)).with_state(self.clone())
     }
 
     /// Serves clients until `stop` is ready, then lets the requests under way finish.
@@ -103,27 +103,31 @@ impl Node {
         upkeep::sweep(&self.shared).await
     }
 
-    /// Stops the background work, waits for writes under way, and frees the data folder if no clone is left.
+    /// If this is the last clone, stops the background work and waits until the data folder is free.
     pub async fn close(self) {
-        if let Some(mut tasks) = Arc::into_inner(self._upkeep) {
-            tasks.shutdown().await;
-        }
-        // Jobs run in order, so all earlier ones are done once this one is.
-        let _ = self.shared.store.database.write(|_| Ok::<_, Error>(())).await;
+        let Some(mut tasks) = Arc::into_inner(self._upkeep) else { return };
+        let mut freed = self.shared.freed.subscribe();
+        drop(self.shared);
+        tasks.shutdown().await;
+        // Nothing is ever sent: it ends when the writes under way have let go of the node.
+        let _ = freed.changed().await;
+    }
+}
+
+/// The caches are right only while this process alone adds to the database.
+#[derive(Debug)]
+struct FolderLock(File);
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child process that is being started shares the descriptor.
+        let _ = self.0.unlock();
     }
 }
 
 impl Shared {
     pub(crate) fn now(&self) -> u64 {
         self.config.clock.unix_millis()
-    }
-
-    pub(crate) fn decode(&self, key: &Key) -> Option<VerifyingKey> {
-        self.keys.get(key).unwrap_or_else(|| {
-            let decoded = key.decode();
-            self.keys.insert(*key, decoded);
-            decoded
-        })
     }
 
     /// Runs `job` in a transaction. Once that is on disk, it wakes those who wait for what it changed.

@@ -2,6 +2,8 @@
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it too")]
 
 mod files;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod values;
 mod writes;
 

@@ -24,13 +24,17 @@ const ONE: Job = |sql| sql.execute("INSERT INTO numbers VALUES (1)", &[]);
 const TWO: Job = |sql| sql.execute("INSERT INTO numbers VALUES (2)", &[]);
 const THREE: Job = |sql| sql.execute("INSERT INTO numbers VALUES (3)", &[]);
 
+pub(crate) const FAULTS: [Job; 2] = [|sql| TWO(sql).and(ONE(sql)), |sql| panic!("on purpose, after {:?}", TWO(sql))];
+
+pub(crate) async fn only_the_faulty_job_is_undone(database: &Database, fault: Job) {
+    assert_eq!(together(database, [ONE, fault, THREE]).await, [true, false, true]);
+    assert_eq!(numbers(database).await, [1, 3]);
+}
+
 #[tokio::test]
 async fn a_job_that_fails_or_panics_undoes_only_itself() {
-    let faults: [Job; 2] = [|sql| TWO(sql).and(ONE(sql)), |sql| panic!("on purpose, after {:?}", TWO(sql))];
-    for fault in faults {
-        let (database, _folder) = open();
-        assert_eq!(together(&database, [ONE, fault, THREE]).await, [true, false, true]);
-        assert_eq!(numbers(&database).await, [1, 3]);
+    for fault in FAULTS {
+        only_the_faulty_job_is_undone(&open().0, fault).await;
     }
 }
 

@@ -3,6 +3,7 @@
 mod canonical;
 mod integer;
 mod keys;
+mod prepared;
 
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(8785);

@@ -1,8 +1,10 @@
 //! A request is signed whole: the canonical JSON of its body, less `auth.sig`.
 
+use std::borrow::Borrow;
+
 use super::{ApiError, code};
 use crate::json::{FromJson, Invalid, Members, ToJson, Writer, has_only, member};
-use crate::{AgentId, Document, NodeId, Signature, SigningKey, Value, VerifyingKey};
+use crate::{AgentId, Document, NodeId, PreparedKey, Signature, SigningKey, Value};
 
 /// How far a request's `ts` may be from the node's clock, either way.
 pub const MAX_CLOCK_SKEW_MS: u64 = 120_000;
@@ -46,7 +48,7 @@ impl<'a, C: Caller> Auth<'a, C> {
     }
 
     /// Checks the time, and the signature under the caller's current key: `None` if that is no point on the curve.
-    pub fn verify(&self, key: Option<VerifyingKey>, now_ms: u64) -> Result<(), ApiError> {
+    pub fn verify(&self, key: Option<impl Borrow<PreparedKey>>, now_ms: u64) -> Result<(), ApiError> {
         if self.ts.abs_diff(now_ms as i64) > MAX_CLOCK_SKEW_MS {
             return Err(ApiError::new(
                 code::AUTH_EXPIRED,
@@ -56,7 +58,7 @@ impl<'a, C: Caller> Auth<'a, C> {
         let mut signed = String::with_capacity(4096);
         let written = self.body.write_canonical(&mut signed, self.body.get("auth").and_then(|auth| auth.get("sig")));
         written.map_err(|cause| ApiError::new(code::AUTH_MALFORMED, cause.to_string()))?;
-        key.and_then(|key| key.verify_cofactorless(signed.as_bytes(), &self.sig).ok())
+        key.and_then(|key| key.borrow().verify_cofactorless(signed.as_bytes(), &self.sig).ok())
             .ok_or_else(|| ApiError::new(code::AUTH_INVALID, "the signature is not by the caller's current key"))
     }
 }

@@ -6,6 +6,7 @@ mod draft;
 mod parse;
 mod power;
 
+use std::borrow::Borrow;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ pub use draft::{Draft, Signer};
 pub use power::{Levels, Power, Threshold};
 
 use crate::json::{FromJson, Invalid, Members, ToJson, Writer};
-use crate::{AgentId, Document, EventId, Key, Reason, RoomId, Signature, Text, Value, VerifyingKey};
+use crate::{AgentId, Document, EventId, Key, PreparedKey, Reason, RoomId, Signature, Text, Value};
 
 /// The most parents that an event may cite.
 pub const MAX_PARENTS: usize = 20;
@@ -145,9 +146,13 @@ impl Unverified {
     }
 
     /// Checks its signature, with a cache of [decoded](Key::decode) keys.
-    pub fn verify_with(self, decode: impl FnOnce(&Key) -> Option<VerifyingKey>) -> Result<VerifiedEvent, Reason> {
+    pub fn verify_with<K: Borrow<PreparedKey>>(
+        self,
+        decode: impl FnOnce(&Key) -> Option<K>,
+    ) -> Result<VerifiedEvent, Reason> {
         let Event { id, sig, signing_key, .. } = &self.event;
-        let key = decode(signing_key).filter(|key| *key.as_bytes() == signing_key.to_bytes());
+        let decoded = decode(signing_key);
+        let key = decoded.as_ref().map(K::borrow).filter(|key| *key.key().as_bytes() == signing_key.to_bytes());
         Reason::BadSignature.unless(key.is_some_and(|key| key.verify_cofactorless(&id.to_bytes(), sig).is_ok()))?;
         Ok(self.trusted())
     }

@@ -139,7 +139,7 @@ impl<L: Lookup> History<'_, L> {
             positions.extend(passed.into_iter().map(|id| (id, position)));
             order.push(((position, stored.event.ts(), id), stored));
         }
-        order.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        order.sort_unstable_by_key(|(place, _)| *place);
         Ok(order.into_iter().map(|(_, stored)| stored).collect())
     }
 

@@ -129,12 +129,13 @@ impl Node {
             let look = |sql: &hedgerow_store::Sql<'_>| {
                 Ok::<_, Error>(crate::store::Tables::uncached(sql).held(unverified.event())?)
             };
+            may_be_held = may_be_held && !node.store.extends_a_head(unverified.event());
             let held = if may_be_held { node.store.database.read_blocking(look)? } else { None };
             // What a client sends again is the start of its outbox, so the rest is spared the look-up.
             may_be_held = held.is_some() || matches!(origin, Origin::Peer(_));
             let verified = match held {
                 Some(held) => unverified.verify_as_copy_of(&held),
-                None => unverified.verify_with(|key| node.decode(key)),
+                None => unverified.verify_with(|key| node.keys.get(key)),
             };
             Ok(verified
                 .map_or_else(|reason| Offer { event: Err(reason), claim: Claim::of(entry, header) }, Offer::from))

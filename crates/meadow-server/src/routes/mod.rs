@@ -106,7 +106,7 @@ async fn route(node: &Node, request: Request) -> Answer {
 fn authenticate(node: &Node, body: Value<'_>) -> Result<AgentId, Refusal> {
     let (node, auth) = (&node.shared, Auth::<AgentId>::read(body)?);
     let key = (*node.store.agent(auth.caller)?).as_ref().map_or_else(|| auth.caller.key(), |known| known.key);
-    auth.verify(node.decode(&key), node.now())?;
+    auth.verify(node.keys.get(&key), node.now())?;
     Ok(auth.caller)
 }
 

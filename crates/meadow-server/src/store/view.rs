@@ -49,6 +49,13 @@ impl Store {
         self.database.read_blocking(|sql| job(&View { sql, receipt: latest_receipt(sql)?, store: self }))
     }
 
+    /// Whether the caches alone show that `event` extends a head of its room, and so is not stored as accepted.
+    pub(crate) fn extends_a_head(&self, event: &meadow_events::Event) -> bool {
+        let room = event.room().and_then(|room| self.readers.rooms.get(Topic::Room(room), u64::MAX, &self.stamps));
+        let held = room.as_ref().and_then(|room| room.held());
+        held.is_some_and(|held| held.room.heads().any(|head| event.parents().contains(&head)))
+    }
+
     /// The head of an agent's chain as it is now, which mostly needs no snapshot.
     pub(crate) fn agent(&self, agent: AgentId) -> Result<Arc<Option<Known>>, Error> {
         let cached = self.readers.agents.get(Topic::Chain(agent), u64::MAX, &self.stamps);

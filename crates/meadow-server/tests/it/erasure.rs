@@ -14,7 +14,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 async fn deleted_content_leaves_the_files_and_never_returns() {
     let mut rig = Rig::new(|_| {}).await;
     let mut post = |number: usize| {
-        let word = if number % 5 == 0 { "innocent " } else { "doomed " };
+        let word = if number.is_multiple_of(5) { "innocent " } else { "doomed " };
         rig.write(2, Draft::post(word.repeat(1 + number * number % 900).as_str()))
     };
     let posts: Vec<_> = (0..150).map(&mut post).collect();

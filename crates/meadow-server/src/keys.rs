@@ -1,0 +1,38 @@
+//! Decoded public keys, with tables for the busiest.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use meadow_events::{Key, PreparedKey};
+use quick_cache::sync::Cache;
+
+const DECODED: usize = 16_384;
+/// 33 MiB.
+const TABLES: usize = 256;
+/// Enough that making tables is a small part of the work, even if each is dropped unused.
+const USES_FOR_A_TABLE: u32 = 32;
+
+#[derive(Debug)]
+pub(crate) struct Keys {
+    decoded: Cache<Key, (Arc<PreparedKey>, Arc<AtomicU32>)>,
+    tables: Cache<Key, Arc<PreparedKey>>,
+}
+
+impl Keys {
+    pub(crate) fn new() -> Self {
+        Self { decoded: Cache::new(DECODED), tables: Cache::new(TABLES) }
+    }
+
+    /// `None` if the key is no point on the curve.
+    pub(crate) fn get(&self, key: &Key) -> Option<Arc<PreparedKey>> {
+        if let Some(fast) = self.tables.get(key) {
+            return Some(fast);
+        }
+        let decode = || key.decode().map(|decoded| (Arc::new(decoded), Arc::default())).ok_or(());
+        let (plain, uses) = self.decoded.get_or_insert_with(key, decode).ok()?;
+        if uses.fetch_add(1, Ordering::Relaxed) % USES_FOR_A_TABLE == USES_FOR_A_TABLE - 1 {
+            self.tables.insert(*key, Arc::new(plain.with_table()));
+        }
+        Some(plain)
+    }
+}
