@@ -70,7 +70,7 @@ async fn a_failed_write_leaves_nothing_in_memory() {
 }
 
 #[tokio::test]
-#[ignore = "needs most of a minute in a debug build"]
+#[ignore = "needs about a minute in a debug build"]
 async fn a_room_100_000_events_deep_goes_on_after_a_restart() {
     let mut rig = Rig::new(|_| {}).await;
     let (first, author) = (rig.write(0, Draft::post("first")), signer(0));
