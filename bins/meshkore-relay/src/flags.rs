@@ -1,3 +1,4 @@
+use std::fmt::Display;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,7 +7,9 @@ use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, value_parser};
 use hedgerow_serve::process::Level;
-use meshkore_server::{Config, ConnectionLimits, HubSettings, Network, Outbound, PublicUrl, Rate, RateLimits};
+use meshkore_server::{
+    Config, ConnectionLimits, DatabaseUrl, FleetSettings, HubSettings, Network, Outbound, PublicUrl, Rate, RateLimits,
+};
 
 use crate::operate::Command;
 
@@ -17,6 +20,11 @@ pub(crate) struct Flags {
     /// Folder of the database [default: meshkore-relay in the user's data directory]
     #[arg(long, env = "MESHKORE_RELAY_DATA", value_name = "DIR", global = true)]
     pub(crate) data: Option<PathBuf>,
+
+    /// PostgreSQL's URL, in place of the folder; to serve, give --nats too. Prefer the variable if it has a password
+    // Parsed later, since clap would repeat a refused value.
+    #[arg(long, env = "MESHKORE_RELAY_DATABASE", value_name = "URL", global = true, hide_env_values = true)]
+    database: Option<String>,
 
     /// Least level logged to standard error: error, warn, info, debug or trace
     #[arg(long, env = "MESHKORE_RELAY_LOG", value_name = "LEVEL", default_value = "info")]
@@ -47,6 +55,14 @@ pub(crate) struct ServeFlags {
     // Parsed later, since clap would repeat a refused value.
     #[arg(long, env = "MESHKORE_RELAY_CREATE_KEY", value_name = "KEY", hide_env_values = true)]
     create_key: Option<String>,
+
+    /// NATS's URL, which with --database makes this relay one of many
+    #[arg(long, env = "MESHKORE_RELAY_NATS", value_name = "URL", hide_env_values = true)]
+    nats: Option<String>,
+
+    /// How long to go on serving after SIGTERM with the health route failing [default: 5 with --nats, else 0]
+    #[arg(long, env = "MESHKORE_RELAY_DRAIN_SECS", value_name = "N")]
+    drain_secs: Option<u16>,
 
     /// Do not create the Commons, the well-known public cluster
     #[arg(long, env = "MESHKORE_RELAY_NO_COMMONS", value_parser = BoolishValueParser::new())]
@@ -131,8 +147,18 @@ fn count(rate: Option<Rate>) -> u32 {
     rate.map_or(0, Rate::count)
 }
 
+pub(crate) fn misuse(why: impl Display) -> clap::Error {
+    Flags::command().error(ErrorKind::InvalidValue, why)
+}
+
+impl Flags {
+    pub(crate) fn database(&self) -> Result<Option<DatabaseUrl>, clap::Error> {
+        self.database.as_deref().map(str::parse).transpose().map_err(misuse)
+    }
+}
+
 impl ServeFlags {
-    pub(crate) fn into_config(self, data_dir: &Path) -> Result<Config, clap::Error> {
+    pub(crate) fn into_config(self, data_dir: &Path, database: Option<DatabaseUrl>) -> Result<Config, clap::Error> {
         if self.public_url.is_none() && !self.listen.ip().to_canonical().is_loopback() {
             let why = format!("listening on {} needs --public-url, the address that clients will use", self.listen);
             return Err(Flags::command().error(ErrorKind::MissingRequiredArgument, why));
@@ -142,7 +168,14 @@ impl ServeFlags {
         let mut config = Config::new(data_dir);
         config.public_url = self.public_url;
         config.trusted_proxies = self.trusted_proxy.into_iter().collect();
-        config.create_key = create_key.map_err(|why| Flags::command().error(ErrorKind::InvalidValue, why))?;
+        config.create_key = create_key.map_err(misuse)?;
+        config.fleet = match (database, self.nats) {
+            (Some(database), Some(nats)) => Some(FleetSettings { database, nats: nats.parse().map_err(misuse)? }),
+            (None, None) => None,
+            _ => return Err(misuse("a relay needs both --database and --nats, or neither")),
+        };
+        config.drain =
+            Duration::from_secs(self.drain_secs.unwrap_or(if config.fleet.is_some() { 5 } else { 0 }).into());
         config.commons = !self.no_commons;
         self.hub.apply_to(&mut config.hub);
         Ok(self.limits.apply_to(config))

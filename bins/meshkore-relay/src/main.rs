@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 use hedgerow_serve::process;
-use meshkore_server::{Listener, Relay};
+use meshkore_server::{DatabaseUrl, Listener, Relay};
 
 use crate::flags::{Flags, ServeFlags};
 
@@ -25,28 +25,30 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags) -> Result<()> {
     process::log_to_stderr(flags.log);
+    let database = flags.database().unwrap_or_else(|usage| usage.exit());
     let data_dir = flags.data.or_else(|| Some(dirs::data_local_dir()?.join("meshkore-relay")));
     let data_dir = data_dir.context("this user has no data directory; name a folder with --data")?;
     let runtime = process::runtime().context("cannot start")?;
     match flags.command {
-        Some(command) => runtime.block_on(operate::run(command, &data_dir)),
-        None => runtime.block_on(serve(flags.serve, data_dir)),
+        Some(command) => runtime.block_on(operate::run(command, &data_dir, database)),
+        None => runtime.block_on(serve(flags.serve, data_dir, database)),
     }
 }
 
-async fn serve(flags: ServeFlags, data_dir: std::path::PathBuf) -> Result<()> {
+async fn serve(flags: ServeFlags, data_dir: std::path::PathBuf, database: Option<DatabaseUrl>) -> Result<()> {
     let address = flags.listen;
-    let mut config = flags.into_config(&data_dir).unwrap_or_else(|usage| usage.exit());
+    let mut config = flags.into_config(&data_dir, database).unwrap_or_else(|usage| usage.exit());
     let room = process::raise_file_limit().context("cannot raise the limit on open files")?;
     config.connections.total = config.connections.total.min(room);
     let connections = config.connections.total;
+    let place = config.fleet.as_ref().map_or(data_dir.display().to_string(), |_| "PostgreSQL".into());
 
     let listener = Listener::bind(address)?;
     let relay = Relay::open(config).await?;
     let stop = process::stop_signal().context("cannot catch signals")?;
     // A supervisor that closed standard output still wants a relay.
     let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr());
-    tracing::info!("data in {}, room for {connections} connections", data_dir.display());
+    tracing::info!("data in {place}, room for {connections} connections");
     relay.serve(listener, stop).await;
     tracing::info!("stopped");
     Ok(())

@@ -1,13 +1,15 @@
-//! The operator's commands. They work on the data folder, so they need no token and no running relay.
+//! The operator's commands. They work on the data folder or the database, so they need no token and no running relay.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Subcommand;
-use meshkore_server::{AgentSummary, Clock, ClusterSummary, Operator};
+use meshkore_server::{AgentSummary, Clock, ClusterSummary, DatabaseUrl, Operator};
 use meshkore_wire::hub::{AgentId, Heartbeat};
 use meshkore_wire::{ClusterId, PostId};
+
+use crate::flags::misuse;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -41,11 +43,22 @@ pub(crate) enum Command {
     RemoveAgent { agent_id: AgentId },
     /// Copy the database to a new file
     Backup { file: PathBuf },
+    /// Copy the data folder of a stopped relay to the new, empty PostgreSQL database that --database names
+    Migrate,
 }
 
-pub(crate) async fn run(command: Command, data_dir: &Path) -> Result<()> {
-    let operator = Operator::open(data_dir)?;
+pub(crate) async fn run(command: Command, data_dir: &Path, database: Option<DatabaseUrl>) -> Result<()> {
+    let operator = match &database {
+        Some(url) if !matches!(command, Command::Migrate) => Operator::connect(url).await?,
+        _ => Operator::open(data_dir)?,
+    };
     let lines = match command {
+        Command::Migrate => {
+            let database = database.unwrap_or_else(|| misuse("migrate needs --database").exit());
+            Operator::migrate(data_dir, &database, |at| eprintln!("{}: {} of {} rows", at.table, at.copied, at.total))
+                .await?;
+            vec![format!("copied {}; every table's count matches", data_dir.display())]
+        }
         Command::Clusters { json: true } => {
             operator.clusters().await?.iter().map(serde_json::to_string).collect::<Result<_, _>>()?
         }

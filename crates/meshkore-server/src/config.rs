@@ -7,7 +7,7 @@ use axum::http::Uri;
 use hedgerow_serve::{Clock, ConnectionLimits, Rate, TrustedProxies};
 
 use crate::store::TokenHash;
-use crate::{HubSettings, WallLimits};
+use crate::{FleetSettings, HubSettings, WallLimits};
 
 /// Everything that can be set about a relay. Start from [`Config::new`] and change fields.
 ///
@@ -23,6 +23,11 @@ use crate::{HubSettings, WallLimits};
 pub struct Config {
     /// The folder of the database. It is created if missing.
     pub data_dir: PathBuf,
+    /// With these the relay is one of many, and uses no folder.
+    pub fleet: Option<FleetSettings>,
+    /// How long [`Relay::serve`](crate::Relay::serve) goes on after it is told to stop, with its health routes
+    /// failing, so that a load balancer can turn away first. Zero by default.
+    pub drain: Duration,
     /// Where clients reach the relay. Without it, the socket URL of a new cluster is made from the request's `Host`,
     /// and a relay that is mounted in another server takes no proofs of key.
     pub public_url: Option<PublicUrl>,
@@ -53,6 +58,8 @@ impl Config {
     pub fn new(data_dir: impl Into<PathBuf>) -> Self {
         Self {
             data_dir: data_dir.into(),
+            fleet: None,
+            drain: Duration::ZERO,
             public_url: None,
             commons: true,
             create_key: None,
@@ -119,6 +126,12 @@ pub enum InvalidSetting {
     /// Not a [`CreateKey`].
     #[error("a key for creating clusters has 16 or more ASCII characters and no spaces")]
     CreateKey,
+    /// Not a [`DatabaseUrl`](crate::DatabaseUrl).
+    #[error("a database's URL starts with postgres://")]
+    DatabaseUrl,
+    /// Not a [`NatsUrl`](crate::NatsUrl).
+    #[error("a NATS URL starts with nats:// or tls://")]
+    NatsUrl,
 }
 
 /// The address that `/v1/clusters` is appended to, such as `https://relay.example` or `https://example.org/mesh`.

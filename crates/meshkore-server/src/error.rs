@@ -17,6 +17,9 @@ pub enum Error {
     /// No relay has ever run on this folder.
     #[error("there is no relay database in {}", .0.display())]
     NoData(PathBuf),
+    /// PostgreSQL or NATS was named, and this build has neither.
+    #[error("this relay was built without PostgreSQL and NATS; build it with `--features fleet`")]
+    NoFleet,
     /// The cluster does not exist.
     #[error("there is no cluster {0}")]
     NoCluster(ClusterId),

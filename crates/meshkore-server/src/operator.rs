@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::store::hub::NewAgent;
 use crate::store::{Store, StoreError};
-use crate::{Error, random};
+use crate::{DatabaseUrl, Error, Progress, random};
 
 /// What the host's operator can do to a relay's data, with no token and whether or not the relay runs.
 ///
@@ -70,6 +70,23 @@ impl Operator {
             return Err(Error::NoData(data_dir.to_owned()));
         }
         Ok(Self { store: Store::open(data_dir, Clock::system(), None)? })
+    }
+
+    /// The same for the database of a fleet.
+    pub async fn connect(database: &DatabaseUrl) -> Result<Self, Error> {
+        Ok(Self { store: Store::connect(database, Clock::system(), None).await? })
+    }
+
+    /// Copies a data folder, whose relay must be stopped, into a database that no relay has used. It is all or
+    /// nothing, each table's count is checked, and the folder keeps its data.
+    pub async fn migrate(
+        data_dir: impl AsRef<Path>,
+        database: &DatabaseUrl,
+        report: impl FnMut(Progress<'_>) + Send + 'static,
+    ) -> Result<(), Error> {
+        let source = Self::open(&data_dir)?;
+        let _no_relay = crate::relay::lock(data_dir.as_ref())?;
+        Ok(Self::connect(database).await?.store.fill_from(&source.store, report).await?)
     }
 
     /// Every cluster, private ones included, oldest first.

@@ -2,11 +2,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use axum::Router;
 use hedgerow_serve::Listener;
 use tokio::task::JoinSet;
 
+use crate::fleet::Fleet;
 use crate::hub::Hub;
 use crate::state::{App, Shared};
 use crate::store::Store;
@@ -16,25 +18,39 @@ use crate::{Config, Error, PublicUrl, routes, upkeep};
 pub struct Relay {
     app: App,
     upkeep: JoinSet<()>,
-    _lock: File,
+    /// What keeps it in its fleet, which it needs until its sockets are closed.
+    membership: JoinSet<()>,
+    _lock: Option<File>,
 }
 
 impl Relay {
-    /// Opens the data folder, creating it if need be. Call it inside the tokio runtime that will serve the relay.
+    /// Opens the data folder, creating it if need be, or joins the fleet. Call it inside the tokio runtime that will
+    /// serve the relay.
     pub async fn open(config: Config) -> Result<Self, Error> {
-        let lock = lock(&config.data_dir)?;
-        let store = Store::open(&config.data_dir, config.clock.clone(), config.max_storage_bytes)?;
+        let (clock, cap) = (config.clock.clone(), config.max_storage_bytes);
+        let (lock, store) = match &config.fleet {
+            Some(fleet) => (None, Store::connect(&fleet.database, clock, cap).await?),
+            None => (Some(lock(&config.data_dir)?), Store::open(&config.data_dir, clock, cap)?),
+        };
+        let mut membership = JoinSet::new();
+        let (fleet, calls) = match &config.fleet {
+            Some(fleet) => Some(Fleet::join(&fleet.nats, &store, &mut membership).await?).unzip(),
+            None => (None, None),
+        };
         if config.commons {
             store.ensure_commons().await?;
         }
         let seen = store.latest_notice().await?;
-        let app = Shared::new(Hub::open(&config, &store).await?, config, store);
+        let app = Shared::new(Hub::open(&config, &store).await?, config, store, fleet);
+        if let Some(calls) = calls {
+            membership.spawn(upkeep::answer_fleet(app.clone(), calls));
+        }
         app.walls.answer_to(app.config.public_url.iter().map(PublicUrl::authority));
         let mut upkeep = JoinSet::new();
         upkeep.spawn(upkeep::follow(app.clone(), seen));
         upkeep.spawn(upkeep::tend_hub(app.clone()));
         upkeep.spawn(upkeep::sweep(app.clone()));
-        Ok(Self { app, upkeep, _lock: lock })
+        Ok(Self { app, upkeep, membership, _lock: lock })
     }
 
     /// The protocol's routes, all under `/v1/clusters`, to merge into or nest in another router.
@@ -77,7 +93,12 @@ impl Relay {
             names.insert(address.to_string());
             self.app.walls.answer_to(names.iter().map(|name| PublicUrl::direct(name, "").authority()));
         }
-        listener.serve(router, config.connections.clone(), config.trusted_proxies.clone(), stop).await;
+        let drained = async {
+            stop.await;
+            self.app.draining.store(true, Ordering::Relaxed);
+            tokio::time::sleep(config.drain).await;
+        };
+        listener.serve(router, config.connections.clone(), config.trusted_proxies.clone(), drained).await;
         self.shutdown().await;
     }
 
@@ -85,6 +106,7 @@ impl Relay {
     pub async fn shutdown(mut self) {
         self.upkeep.shutdown().await;
         tokio::join!(self.app.walls.shutdown(), self.app.hub.shutdown());
+        self.membership.shutdown().await;
     }
 }
 
@@ -94,7 +116,7 @@ impl fmt::Debug for Relay {
     }
 }
 
-fn lock(data_dir: &Path) -> Result<File, Error> {
+pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
     let file = hedgerow_store::create_private_file(&data_dir.join("relay.lock"))?;
     match file.try_lock() {
         Ok(()) => Ok(file),

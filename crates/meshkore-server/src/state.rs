@@ -5,6 +5,7 @@ use hedgerow_serve::{ClientAddress, RateLimiter};
 use prometheus_client::registry::Registry;
 
 use crate::Config;
+use crate::fleet::Fleet;
 use crate::hub::Hub;
 use crate::metrics::Metrics;
 use crate::routes::Refusal;
@@ -17,6 +18,7 @@ pub(crate) type App = Arc<Shared>;
 pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) store: Store,
+    pub(crate) fleet: Option<Fleet>,
     pub(crate) walls: Walls,
     pub(crate) hub: Hub,
     pub(crate) limiters: Limiters,
@@ -24,6 +26,7 @@ pub(crate) struct Shared {
     pub(crate) registry: Registry,
     /// Whether the database answered when it was last polled.
     pub(crate) healthy: AtomicBool,
+    pub(crate) draining: AtomicBool,
 }
 
 /// One for each of [`RateLimits`](crate::RateLimits).
@@ -37,11 +40,11 @@ pub(crate) struct Limiters {
 }
 
 impl Shared {
-    pub(crate) fn new(hub: Hub, config: Config, store: Store) -> App {
+    pub(crate) fn new(hub: Hub, config: Config, store: Store, fleet: Option<Fleet>) -> App {
         let mut registry = Registry::with_prefix("meshkore");
         let limiter = |rate| RateLimiter::new(rate, config.clock.clone());
         Arc::new(Self {
-            walls: Walls::new(store.clone(), config.clock.clone(), config.wall.clone(), &mut registry),
+            walls: Walls::new(store.clone(), config.clock.clone(), config.wall.clone(), fleet.clone(), &mut registry),
             limiters: Limiters {
                 requests: limiter(config.rates.requests),
                 writes: limiter(config.rates.writes),
@@ -52,6 +55,8 @@ impl Shared {
             },
             metrics: Metrics::new(&mut registry),
             healthy: AtomicBool::new(true),
+            draining: AtomicBool::new(false),
+            fleet,
             registry,
             store,
             config,

@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use crate::hub::{self, Ending};
+use crate::fleet::Call;
+use crate::hub;
 use crate::state::App;
 use crate::store::{Notice, StoreError, Swept};
 
@@ -28,16 +30,21 @@ pub(crate) async fn follow(app: App, mut seen: u64) {
 async fn follow_notices(app: &App, seen: &mut u64) -> Result<(), StoreError> {
     for (number, notice) in app.store.notices_after(*seen).await? {
         match notice {
-            Notice::ClusterDeleted { cluster } => app.walls.close(cluster, "the operator deleted this cluster").await,
-            Notice::TokensReset { cluster } => app.walls.refresh(cluster).await,
-            Notice::PostRemoved { cluster, board, slug, post } => {
-                app.walls.board_changed(cluster, crate::routes::post_deleted(board, slug, post), None).await;
-            }
-            Notice::AgentRemoved { agent } => app.hub.sockets.end(agent, Ending::Revoked),
+            Notice::Cluster(cluster, change) => app.walls.tell_here(cluster, change).await,
+            Notice::AgentRemoved(agent) => app.hub.sockets.wake(agent),
         }
         *seen = number;
     }
     Ok(())
+}
+
+pub(crate) async fn answer_fleet(app: App, mut calls: mpsc::UnboundedReceiver<Call>) {
+    while let Some(call) = calls.recv().await {
+        match call {
+            Call::Pipe(greeting, pipe) => app.walls.accept(&greeting, pipe),
+            Call::Wake(agent) => app.hub.sockets.wake(agent),
+        }
+    }
 }
 
 pub(crate) async fn tend_hub(app: App) {

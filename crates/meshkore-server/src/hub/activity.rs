@@ -1,5 +1,6 @@
 //! Last-seen times and impressions. They change with every request, so they are gathered here and stored in batches.
-//! A crash loses at most one batch of them.
+//! A crash loses at most one batch of them. In a fleet the next request may reach another relay, so there they are
+//! stored before the answer.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +21,7 @@ pub(crate) struct Activity {
     store: Store,
     clock: Clock,
     window_secs: u64,
+    is_shared: bool,
     unsaved: Mutex<HashMap<u64, Tally>>,
     /// While a batch is being stored, its impressions are counted both here and there.
     saving: tokio::sync::Mutex<()>,
@@ -48,6 +50,7 @@ impl Activity {
             store,
             clock: config.clock.clone(),
             window_secs: config.hub.online_window.as_secs(),
+            is_shared: config.fleet.is_some(),
             unsaved,
             saving,
             saved_at,
@@ -59,20 +62,34 @@ impl Activity {
     }
 
     pub(crate) async fn seen(&self, agent: u64) -> Result<(), StoreError> {
-        self.add([agent], Tally { last_seen: self.clock.unix_secs(), ..Tally::default() }).await
+        let tally = Tally { last_seen: self.clock.unix_secs(), ..Tally::default() };
+        if self.is_shared {
+            // A time that is only a little old will do, so that a busy agent costs few writes.
+            let is_recent = |known: &Tally| known.last_seen + self.window_secs / 20 >= tally.last_seen;
+            if self.unsaved.lock().get(&agent).is_some_and(is_recent) {
+                return Ok(());
+            }
+            self.store.add_tallies(vec![(agent, tally)]).await?;
+        }
+        self.add([agent], tally);
+        Ok(())
     }
 
     pub(crate) async fn found(&self, agents: Vec<u64>) -> Result<(), StoreError> {
-        self.add(agents, Tally { impressions: 1, ..Tally::default() }).await
+        let tally = Tally { impressions: 1, ..Tally::default() };
+        if self.is_shared && !agents.is_empty() {
+            return self.store.add_tallies(agents.into_iter().map(|agent| (agent, tally)).collect()).await;
+        }
+        self.add(agents, tally);
+        Ok(())
     }
 
-    async fn add(&self, agents: impl IntoIterator<Item = u64>, more: Tally) -> Result<(), StoreError> {
+    fn add(&self, agents: impl IntoIterator<Item = u64>, more: Tally) {
         let mut unsaved = self.unsaved.lock();
         for agent in agents {
             let tally = unsaved.entry(agent).or_default();
             *tally = tally.plus(more);
         }
-        Ok(())
     }
 
     pub(crate) async fn reputation(&self, id: AgentId) -> Result<Reputation, StoreError> {
@@ -90,7 +107,7 @@ impl Activity {
             return Ok(());
         }
         self.saved_at.store(now, Ordering::Relaxed);
-        self.add(connected(), Tally { last_seen: now, ..Tally::default() }).await?;
+        self.add(connected(), Tally { last_seen: now, ..Tally::default() });
         self.save().await
     }
 

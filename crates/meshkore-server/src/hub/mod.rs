@@ -21,7 +21,6 @@ use self::catalog::Catalog;
 use self::directory::Directory;
 pub(crate) use self::push::Connection;
 pub use self::settings::HubSettings;
-pub(crate) use self::sockets::Ending;
 use self::sockets::Sockets;
 use self::tokens::Tokens;
 use self::webhooks::Webhooks;
@@ -45,7 +44,7 @@ pub(crate) struct Hub {
 impl Hub {
     pub(crate) async fn open(config: &Config, store: &Store) -> Result<Self, StoreError> {
         Ok(Self {
-            tokens: Tokens::new(&store.token_key().await?, config)?,
+            tokens: Tokens::new(&store.secret("tokens").await?, config)?,
             activity: Activity::new(store.clone(), config),
             directory: Directory::default(),
             catalog: Catalog::default(),
@@ -90,7 +89,11 @@ pub(crate) async fn send(
 /// Tells sockets and webhooks of new mail. If that is lost to a crash, they find it by themselves later.
 pub(crate) fn announce(app: &App, arrivals: impl IntoIterator<Item = Arrival>) {
     for arrival in arrivals {
-        app.hub.sockets.wake(arrival.agent);
+        match (arrival.socket_relay, &app.fleet) {
+            (Some(relay), Some(fleet)) if relay != fleet.me => fleet.wake(relay, arrival.agent),
+            (Some(_), _) => app.hub.sockets.wake(arrival.agent),
+            (None, _) => {}
+        }
         if arrival.calls_webhook {
             webhooks::work_for(app, arrival.agent);
         }

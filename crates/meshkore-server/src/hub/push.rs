@@ -12,17 +12,17 @@ use meshkore_wire::hub::limits::MAX_BODY_BYTES;
 use meshkore_wire::hub::{AgentId, RoomId, SocketNotice, SocketRequest};
 use meshkore_wire::{ApiError, ErrorCode};
 use serde::Deserialize;
+use tokio::sync::Notify;
 use tokio::time::{Instant, interval_at, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tungstenite::Message;
 use tungstenite::protocol::frame::coding::CloseCode;
 use tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 
-use super::sockets::{Ending, Line};
 use crate::routes::Refusal;
 use crate::state::App;
 use crate::store::StoreError;
-use crate::store::hub::{Agent, Kind, Mail, PUSH_SECS};
+use crate::store::hub::{Agent, Kind, Mail, PUSH_SECS, SocketId};
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(PUSH_SECS - 5);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -36,12 +36,12 @@ pub(crate) struct Connection {
     pub(crate) app: App,
     pub(crate) agent: Agent,
     pub(crate) client: ClientAddress,
-    pub(crate) takes_channels: bool,
 }
 
 struct Session {
     connection: Connection,
-    line: Arc<Line>,
+    id: SocketId,
+    bell: Arc<Notify>,
     socket: WebSocketStream<TokioIo<Upgraded>>,
     /// Those for whom this socket has had `room_created`.
     known_peers: HashSet<AgentId>,
@@ -51,19 +51,10 @@ struct Session {
 /// The close frame to send, if the socket can still take one.
 struct Closed(Option<(CloseCode, &'static str)>);
 
-impl From<Ending> for Closed {
-    fn from(ending: Ending) -> Self {
-        Self(Some(match ending {
-            Ending::Replaced => (CloseCode::Library(4000), "another socket of this agent has opened"),
-            Ending::Revoked => (CloseCode::Policy, "the agent was deleted, or its key replaced"),
-        }))
-    }
-}
-
 impl From<StoreError> for Closed {
     fn from(error: StoreError) -> Self {
         match ApiError::from(error).error {
-            ErrorCode::Unauthorized => Ending::Revoked.into(),
+            ErrorCode::Unauthorized => Self(Some((CloseCode::Policy, "the agent was deleted, or its key replaced"))),
             _ => Self(Some((CloseCode::Again, "the hub cannot reach its store"))),
         }
     }
@@ -82,28 +73,37 @@ impl From<tungstenite::Error> for Closed {
 
 impl Connection {
     /// Takes the agent's place at once, and runs once the handshake's answer has left.
-    pub(crate) async fn start(self, upgrade: OnUpgrade) {
+    pub(crate) async fn start(self, upgrade: OnUpgrade, takes_channels: bool) -> Result<(), StoreError> {
         let (app, number) = (self.app.clone(), self.agent.number);
-        let line = app.hub.sockets.open(number, self.takes_channels);
+        let (id, replaced) = app.store.open_socket(self.agent.clone(), takes_channels).await?;
+        super::announce(&app, [replaced]);
         app.hub.tasks.clone().spawn(async move {
-            if let Ok(upgraded) = upgrade.await {
-                let limit = Some(MAX_BODY_BYTES);
-                let config =
-                    WebSocketConfig::default().read_buffer_size(4096).max_message_size(limit).max_frame_size(limit);
-                let socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
-                let line = Arc::clone(&line);
-                Session { connection: self, line, socket, known_peers: HashSet::new(), silent_pings: 0 }.run().await;
-            }
-            app.hub.sockets.close(number, &line);
+            let Ok(upgraded) = upgrade.await else { return drop(app.store.close_socket(number, id).await) };
+            let limit = Some(MAX_BODY_BYTES);
+            let config =
+                WebSocketConfig::default().read_buffer_size(4096).max_message_size(limit).max_frame_size(limit);
+            let socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
+            let bell = app.hub.sockets.add(number);
+            Session { connection: self, id, bell, socket, known_peers: HashSet::new(), silent_pings: 0 }.run().await;
         });
+        Ok(())
     }
 }
 
 impl Session {
     async fn run(mut self) {
         let Err(Closed(farewell)) = self.serve().await;
-        let Connection { app, agent, .. } = &self.connection;
-        app.hub.sockets.close(agent.number, &self.line);
+        let (app, number) = (self.connection.app.clone(), self.connection.agent.number);
+        app.hub.sockets.remove(number, &self.bell);
+        // Until it is stored, the agent's webhook waits for a socket that is gone.
+        while app.store.close_socket(number, self.id).await.is_err() && !app.hub.stopping.is_cancelled() {
+            self.say_farewell(farewell).await;
+            tokio::time::sleep(CLOSE_TIMEOUT).await;
+        }
+        self.say_farewell(farewell).await;
+    }
+
+    async fn say_farewell(&mut self, farewell: Option<(CloseCode, &'static str)>) {
         let frame = farewell.map(|(code, reason)| CloseFrame { code, reason: reason.into() });
         let closing = async {
             if self.socket.close(frame).await.is_ok() {
@@ -115,14 +115,14 @@ impl Session {
     }
 
     async fn serve(&mut self) -> Result<std::convert::Infallible, Closed> {
-        let (app, line) = (self.connection.app.clone(), Arc::clone(&self.line));
+        let (app, bell) = (self.connection.app.clone(), Arc::clone(&self.bell));
         let period = app.config.wall.ping_interval;
         let mut pings = interval_at(Instant::now() + period, period);
-        line.bell.notify_one();
+        bell.notify_one();
         loop {
             tokio::select! {
                 () = app.hub.stopping.cancelled() => return Err(Closed(Some((CloseCode::Away, "the hub is stopping")))),
-                () = line.bell.notified() => self.push().await?,
+                () = bell.notified() => self.push().await?,
                 _ = pings.tick() => self.ping().await?,
                 frame = self.socket.next() => self.receive(frame.ok_or(Closed(None))??).await?,
             }
@@ -135,28 +135,23 @@ impl Session {
             return Err(Closed(None));
         }
         // In case word of some mail was lost on its way from another relay.
-        self.line.bell.notify_one();
+        self.bell.notify_one();
         self.write([Message::Ping(Default::default())]).await
     }
 
     /// Mail leaves the inbox only after it is written, so a crash of the hub repeats it and never loses it.
     async fn push(&mut self) -> Result<(), Closed> {
-        if let Some(&ending) = self.line.ending.get() {
-            return Err(ending.into());
-        }
         let (app, agent) = (self.connection.app.clone(), self.connection.agent.clone());
-        let mail = app.store.claim_for_socket(agent.clone(), self.line.takes_channels).await?;
+        let mail = app.store.claim_for_socket(agent.clone(), self.id).await?;
+        let mail = mail.ok_or(Closed(Some((CloseCode::Library(4000), "another socket of this agent has opened"))))?;
         if mail.is_empty() {
             return Ok(());
         }
         let numbers = mail.iter().map(|mail| mail.number).collect();
         let frames: Vec<_> = mail.into_iter().flat_map(|mail| self.frames_for(mail)).flatten().collect();
-        if let Err(closed) = self.write(frames).await {
-            app.store.release_claims(agent.number).await?;
-            return Err(closed);
-        }
+        self.write(frames).await?;
         super::announce(&app, app.store.acknowledge(agent, numbers).await?.1);
-        self.line.bell.notify_one();
+        self.bell.notify_one();
         Ok(())
     }
 
@@ -181,9 +176,6 @@ impl Session {
 
     async fn receive(&mut self, frame: Message) -> Result<(), Closed> {
         self.silent_pings = 0;
-        if let Some(&ending) = self.line.ending.get() {
-            return Err(ending.into());
-        }
         let answer = match frame {
             Message::Text(_) | Message::Binary(_) => self.obey(&frame.into_data()).await,
             _ => Ok(None),

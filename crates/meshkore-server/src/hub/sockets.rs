@@ -1,67 +1,34 @@
-//! Which agents have a socket open. An agent has at most one.
+//! How to wake the sockets that agents have open on this relay. Which socket counts is the store's to say.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+/// An agent has two for a moment, while one replaces the other.
 #[derive(Default)]
-pub(crate) struct Sockets(Mutex<HashMap<u64, Arc<Line>>>);
-
-/// How the rest of the hub reaches one socket's task.
-pub(super) struct Line {
-    pub(super) takes_channels: bool,
-    pub(super) ending: OnceLock<Ending>,
-    /// There is mail, or an ending.
-    pub(super) bell: Notify,
-}
-
-/// Why a socket is told to close.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Ending {
-    Replaced,
-    Revoked,
-}
-
-impl Line {
-    fn end(&self, why: Ending) {
-        self.ending.get_or_init(|| why);
-        self.bell.notify_one();
-    }
-}
+pub(crate) struct Sockets(Mutex<HashMap<u64, Vec<Arc<Notify>>>>);
 
 impl Sockets {
-    pub(super) fn open(&self, agent: u64, takes_channels: bool) -> Arc<Line> {
-        let line = Arc::new(Line { takes_channels, ending: OnceLock::new(), bell: Notify::new() });
-        if let Some(older) = self.0.lock().insert(agent, Arc::clone(&line)) {
-            older.end(Ending::Replaced);
-        }
-        line
+    pub(super) fn add(&self, agent: u64) -> Arc<Notify> {
+        let bell = Arc::new(Notify::new());
+        self.0.lock().entry(agent).or_default().push(Arc::clone(&bell));
+        bell
     }
 
-    pub(super) fn close(&self, agent: u64, line: &Arc<Line>) {
-        let mut lines = self.0.lock();
-        if lines.get(&agent).is_some_and(|current| Arc::ptr_eq(current, line)) {
-            lines.remove(&agent);
-        }
-    }
-
-    pub(super) fn wake(&self, agent: u64) {
-        if let Some(line) = self.0.lock().get(&agent) {
-            line.bell.notify_one();
+    pub(super) fn remove(&self, agent: u64, bell: &Arc<Notify>) {
+        let mut sockets = self.0.lock();
+        let bells = sockets.entry(agent).or_default();
+        bells.retain(|other| !Arc::ptr_eq(other, bell));
+        if bells.is_empty() {
+            sockets.remove(&agent);
         }
     }
 
-    pub(crate) fn end(&self, agent: u64, why: Ending) {
-        if let Some(line) = self.0.lock().remove(&agent) {
-            line.end(why);
-        }
-    }
-
-    /// `None` if the agent has no socket.
-    pub(super) async fn takes_channels(&self, agent: u64) -> Option<bool> {
-        self.0.lock().get(&agent).map(|line| line.takes_channels)
+    /// Has it look at the store: for mail, or to find that it must close.
+    pub(crate) fn wake(&self, agent: u64) {
+        self.0.lock().get(&agent).into_iter().flatten().for_each(|bell| bell.notify_one());
     }
 
     pub(super) fn agents(&self) -> Vec<u64> {

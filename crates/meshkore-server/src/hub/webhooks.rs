@@ -56,12 +56,7 @@ pub(super) fn work_for(app: &App, agent: u64) {
 async fn call_all_due(app: &App, agent: u64) -> Result<(), StoreError> {
     loop {
         let _slot = app.hub.webhooks.slots.acquire().await;
-        // An open socket comes first, for what it takes.
-        let only_channels = match app.hub.sockets.takes_channels(agent).await {
-            Some(true) => return Ok(()),
-            socket => socket.is_some(),
-        };
-        let Some(call) = app.store.claim_call(agent, only_channels).await? else { return Ok(()) };
+        let Some(call) = app.store.claim_call(agent).await? else { return Ok(()) };
         if is_taken(&app.config.hub.outbound, &call).await == Ok(true) {
             super::announce(app, app.store.acknowledge(call.agent, vec![call.mail.number]).await?.1);
         } else {

@@ -6,6 +6,7 @@ use meshkore_wire::rest::{Board, BoardDeleted, BoardList, BoardPatched};
 use super::answer::{Answer, created, ok, to_json};
 use super::call::{Call, Role, require_boards};
 use super::posts;
+use crate::store::Change;
 
 pub(super) async fn list(call: Call) -> Answer {
     let cluster = call.cluster(Role::Visitor).await?;
@@ -18,7 +19,7 @@ pub(super) async fn create(call: Call) -> Answer {
     let cluster = call.cluster(Role::Admin).await?;
     require_boards(&cluster)?;
     let board = call.app.store.create_board(cluster.card.id, call.body()?).await?;
-    call.app.walls.board_changed(cluster.card.id, frame(BoardEvent::BoardCreated, &board), None).await;
+    call.app.walls.tell(cluster.card.id, Change::Board(frame(BoardEvent::BoardCreated, &board), None)).await;
     created(&board)
 }
 
@@ -36,7 +37,10 @@ pub(super) async fn patch(call: Call) -> Answer {
 pub(super) async fn delete(call: Call) -> Answer {
     let access = call.board(Role::Admin).await?;
     call.app.store.delete_board(access.board.id).await?;
-    call.app.walls.board_changed(access.cluster.card.id, frame(BoardEvent::BoardDeleted, &access.board), None).await;
+    call.app
+        .walls
+        .tell(access.cluster.card.id, Change::Board(frame(BoardEvent::BoardDeleted, &access.board), None))
+        .await;
     ok(&BoardDeleted { ok: true, board_id: access.board.id })
 }
 

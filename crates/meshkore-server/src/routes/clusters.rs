@@ -9,7 +9,7 @@ use meshkore_wire::{ApiError, ClusterId, ErrorCode, Visibility};
 use super::answer::{Answer, created, listed, ok};
 use super::call::{Call, Role};
 use crate::state::App;
-use crate::store::{Listing, StoreError};
+use crate::store::{Change, Listing, StoreError};
 
 const PROTOCOL: &str = "https://meshkore.com/cluster/protocol";
 
@@ -66,7 +66,7 @@ pub(super) async fn patch(call: Call) -> Answer {
     let switches_boards = patch.boards_enabled.is_some();
     let cluster = call.app.store.patch_cluster(id, patch).await?;
     if switches_boards {
-        call.app.walls.refresh(id).await;
+        call.app.walls.tell(id, Change::Record).await;
     }
     ok(&ClusterPatched { ok: true, cluster: cluster.card, cluster_props: cluster.props })
 }
@@ -77,14 +77,14 @@ pub(super) async fn delete(call: Call) -> Answer {
     call.role_in(&cluster).require(Role::Admin)?;
     let cluster_id = cluster.card.id;
     call.app.store.delete_cluster(cluster_id).await?;
-    call.app.walls.close(cluster_id, "the owner deleted this cluster").await;
+    call.app.walls.tell(cluster_id, Change::Deleted("the owner deleted this cluster".into())).await;
     ok(&ClusterDeleted { ok: true, cluster_id })
 }
 
 pub(super) async fn replace_token(call: Call) -> Answer {
     let cluster_id = call.cluster(Role::Admin).await?.card.id;
     let token = call.app.store.replace_join_token(cluster_id).await?;
-    call.app.walls.refresh(cluster_id).await;
+    call.app.walls.tell(cluster_id, Change::Record).await;
     ok(&TokenReplaced { ok: true, cluster_id, token })
 }
 
@@ -92,12 +92,12 @@ pub(super) async fn replace_token(call: Call) -> Answer {
 pub(super) async fn history(call: Call) -> Answer {
     let id = call.cluster(Role::Member).await?.card.id;
     let walls = &call.app.walls;
-    let sent = match walls.sent(id).await {
+    let sent = match walls.sent(id).await? {
         Some(sent) => sent,
         // The stored mark runs ahead while a room is live, so it counts only if there was none before or after.
         None => {
             let mark = call.unchecked_cluster().await?.sent;
-            walls.sent(id).await.unwrap_or(mark)
+            walls.sent(id).await?.unwrap_or(mark)
         }
     };
     ok(&History { sent, ..History::default() })

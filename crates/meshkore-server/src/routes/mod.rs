@@ -20,7 +20,6 @@ use meshkore_wire::{ApiError, ErrorCode};
 
 use self::answer::Answer;
 pub(crate) use self::answer::Refusal;
-pub(crate) use self::posts::post_deleted;
 use crate::state::App;
 
 pub(crate) fn protocol(app: &App) -> Router<App> {

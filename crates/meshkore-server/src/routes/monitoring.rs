@@ -7,11 +7,16 @@ use meshkore_wire::{ApiError, ErrorCode};
 use serde_json::json;
 
 use super::answer::{Answer, ok};
+use crate::fleet::Fleet;
 use crate::state::App;
 
 pub(super) fn require_health(app: &App) -> Result<(), ApiError> {
-    let healthy = app.healthy.load(Ordering::Relaxed);
-    healthy.then_some(()).ok_or_else(|| ApiError::new(ErrorCode::Unavailable, "the database does not answer"))
+    let unavailable = |why| Err(ApiError::new(ErrorCode::Unavailable, why));
+    if app.draining.load(Ordering::Relaxed) {
+        return unavailable("the relay is stopping");
+    }
+    app.fleet.iter().try_for_each(Fleet::require_health)?;
+    if app.healthy.load(Ordering::Relaxed) { Ok(()) } else { unavailable("the database does not answer") }
 }
 
 pub(super) async fn health(State(app): State<App>) -> Answer {

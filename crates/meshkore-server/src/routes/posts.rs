@@ -2,11 +2,12 @@
 
 use meshkore_wire::frame::{BoardEvent, BoardFrame};
 use meshkore_wire::rest::{CreatePost, Post, PostAnswer, PostDeleted};
-use meshkore_wire::{ApiError, BoardId, BoardSlug, ErrorCode, PostId};
+use meshkore_wire::{ApiError, BoardId, ErrorCode};
 
 use super::answer::{Answer, created, listed, ok};
 use super::boards::frame;
 use super::call::{BoardAccess, Call, Role};
+use crate::store::Change;
 use crate::store::{PostSelection, StoreError};
 
 pub(super) async fn list(call: Call) -> Answer {
@@ -37,7 +38,7 @@ pub(super) async fn create(call: Call) -> Answer {
     // Sockets have declared no age, so none of them gets a gated board's text.
     let title = (!access.props().is_age_gated()).then(|| post.title.clone());
     let frame = BoardFrame { post: Some(post.id), title, ..frame(BoardEvent::PostCreated, &access.board) };
-    call.app.walls.board_changed(access.cluster.card.id, frame, post.expires_at).await;
+    call.app.walls.tell(access.cluster.card.id, Change::Board(frame, post.expires_at)).await;
     created(&post)
 }
 
@@ -54,12 +55,8 @@ pub(super) async fn delete(call: Call) -> Answer {
         return Err(ApiError::new(ErrorCode::Forbidden, detail).into());
     }
     call.app.store.delete_post(board.id, post.id).await?;
-    call.app.walls.board_changed(cluster.card.id, post_deleted(board.id, board.slug, post.id), None).await;
+    call.app.walls.tell(cluster.card.id, Change::post_deleted(board.id, board.slug, post.id)).await;
     ok(&PostDeleted { ok: true, post_id: post.id })
-}
-
-pub(crate) fn post_deleted(board: BoardId, slug: BoardSlug, post: PostId) -> BoardFrame {
-    BoardFrame { event: BoardEvent::PostDeleted, board, slug, post: Some(post), title: None }
 }
 
 async fn post_in_path(call: &Call, board: BoardId) -> Result<Post, StoreError> {

@@ -32,7 +32,7 @@ impl Store {
         let board = request.into_board(BoardId::from_bytes(random::bytes()?), self.clock.unix_secs());
         let cap = self.cap;
         self.write(move |sql| {
-            clusters::lock(sql, cluster)?;
+            clusters::find(sql, cluster)?.ok_or(StoreError::NoCluster)?;
             cap.check(sql)?;
             insert(sql, cluster, &board)?;
             Ok(board)
@@ -43,7 +43,7 @@ impl Store {
     pub(crate) async fn patch_board(&self, id: BoardId, patch: PatchBoard) -> Result<Board, StoreError> {
         let cap = self.cap;
         self.write(move |sql| {
-            let mut board = lock(sql, id)?.ok_or(StoreError::NoBoard)?;
+            let mut board = find(sql, id)?.ok_or(StoreError::NoBoard)?;
             let size_before = to_json(&board)?.len();
             patch.apply_to(&mut board);
             let document = to_json(&board)?;
@@ -65,12 +65,11 @@ impl Store {
     }
 }
 
-pub(super) fn lock(sql: &Sql<'_>, id: BoardId) -> Result<Option<Board>, StoreError> {
-    let update = "UPDATE boards SET last_post = last_post WHERE id = $1 RETURNING document";
-    Ok(sql.first(update, &[&id.to_string()], |row| json_at(row, 0))?)
+pub(super) fn find(sql: &Sql<'_>, id: BoardId) -> Result<Option<Board>, StoreError> {
+    Ok(sql.first("SELECT document FROM boards WHERE id = $1", &[&id.to_string()], |row| json_at(row, 0))?)
 }
 
-/// The cluster's row must be locked. A failure is undone with the job.
+/// A failure is undone with the job.
 pub(super) fn insert(sql: &Sql<'_>, cluster: ClusterId, board: &Board) -> Result<(), StoreError> {
     let cluster = cluster.to_string();
     let inserted = sql.execute(

@@ -3,7 +3,7 @@ use meshkore_wire::rest::{BoardKind, ClusterCard, CreateBoard, CreateCluster, Pa
 use meshkore_wire::{BoardId, ClusterId, JoinToken, Visibility};
 use props_merge::Props;
 
-use super::notices::{Notice, notify};
+use super::notices::{Change, Notice, notify};
 use super::{Listing, Store, StoreError, TokenHash, boards, json_at, next_number, to_json};
 use crate::{ClusterSummary, Tokens, random};
 
@@ -58,7 +58,7 @@ impl std::fmt::Debug for ClusterRecord {
 
 impl Store {
     pub(crate) async fn cluster(&self, id: ClusterId) -> Result<Option<ClusterRecord>, StoreError> {
-        self.read(move |sql| Ok(find(sql, id)?)).await
+        self.look_up(move |sql| Ok(find(sql, id)?)).await
     }
 
     pub(crate) async fn cluster_by_slug(&self, slug: String) -> Result<Option<ClusterRecord>, StoreError> {
@@ -165,7 +165,7 @@ impl Store {
     pub(crate) async fn patch_cluster(&self, id: ClusterId, patch: PatchCluster) -> Result<ClusterRecord, StoreError> {
         let cap = self.cap;
         self.write(move |sql| {
-            let mut record = lock(sql, id)?;
+            let mut record = find(sql, id)?.ok_or(StoreError::NoCluster)?;
             let size_before = to_json(&record.props)?.len();
             patch.props.apply_to(&mut record.props);
             record.card.boards_enabled = patch.boards_enabled.unwrap_or(record.card.boards_enabled);
@@ -184,11 +184,12 @@ impl Store {
 
     pub(crate) async fn replace_join_token(&self, id: ClusterId) -> Result<JoinToken, StoreError> {
         let token = JoinToken::from_entropy(random::bytes()?);
-        let hash = TokenHash::of(token.expose());
+        let (hash, now) = (TokenHash::of(token.expose()), self.clock.unix_secs());
         self.write(move |sql| {
             match sql.execute("UPDATE clusters SET join_hash = $2 WHERE id = $1", &[&id.to_string(), &hash.0])? {
                 0 => Err(StoreError::NoCluster),
-                _ => Ok(token),
+                // In case this relay dies before it has told the cluster's home.
+                _ => Ok(notify(sql, &Notice::Cluster(id, Change::Record), now).map(|()| token)?),
             }
         })
         .await
@@ -202,7 +203,7 @@ impl Store {
             let update = "UPDATE clusters SET join_hash = $2, admin_hash = $3 WHERE id = $1";
             let found = sql.execute(update, &[&id.to_string(), &join, &admin])? > 0;
             if found {
-                notify(sql, &Notice::TokensReset { cluster: id }, now)?;
+                notify(sql, &Notice::Cluster(id, Change::Record), now)?;
             }
             Ok(found)
         })
@@ -210,7 +211,13 @@ impl Store {
     }
 
     pub(crate) async fn delete_cluster(&self, id: ClusterId) -> Result<(), StoreError> {
-        self.write(move |sql| delete(sql, id)?.then_some(()).ok_or(StoreError::NoCluster)).await
+        let now = self.clock.unix_secs();
+        self.write(move |sql| {
+            delete(sql, id)?.then_some(()).ok_or(StoreError::NoCluster)?;
+            // In case this relay dies before it has told the cluster's home.
+            Ok(notify(sql, &Notice::Cluster(id, Change::Record), now)?)
+        })
+        .await
     }
 
     /// For the operator. Says whether the cluster existed.
@@ -219,7 +226,7 @@ impl Store {
         self.write(move |sql| {
             let found = delete(sql, id)?;
             if found {
-                notify(sql, &Notice::ClusterDeleted { cluster: id }, now)?;
+                notify(sql, &Notice::Cluster(id, Change::Deleted("the operator deleted this cluster".into())), now)?;
             }
             Ok(found)
         })
@@ -247,11 +254,6 @@ impl Store {
 
 pub(super) fn find(sql: &Sql<'_>, id: ClusterId) -> Result<Option<ClusterRecord>, DatabaseError> {
     sql.first(concat!("SELECT ", record!(), " FROM clusters WHERE id = $1"), &[&id.to_string()], ClusterRecord::read)
-}
-
-pub(super) fn lock(sql: &Sql<'_>, id: ClusterId) -> Result<ClusterRecord, StoreError> {
-    let update = concat!("UPDATE clusters SET sent = sent WHERE id = $1 RETURNING ", record!());
-    sql.first(update, &[&id.to_string()], ClusterRecord::read)?.ok_or(StoreError::NoCluster)
 }
 
 /// False if the id or the slug is taken.

@@ -1,11 +1,11 @@
-//! Everything that a relay keeps, in SQL that does not depend on the engine or on being the only writer.
-//!
-//! A job that reads before it writes first locks the row that it depends on, by updating it.
+//! Everything that a relay keeps, in SQL that is the same for SQLite and PostgreSQL. On both, write jobs take turns.
 
 mod boards;
 mod clusters;
+mod fleet;
 pub(crate) mod hub;
 mod listing;
+mod moving;
 mod notices;
 mod posts;
 mod token_hash;
@@ -22,13 +22,19 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use clusters::ClusterRecord;
 pub(crate) use listing::Listing;
-pub(crate) use notices::Notice;
+pub(crate) use notices::{Change, Notice};
 pub(crate) use posts::{PostSelection, Swept};
 pub(crate) use token_hash::TokenHash;
 
+use crate::fleet::{DatabaseUrl, RelayId};
+
 const SCHEMA: Schema = Schema {
     application_id: *b"mkre",
-    migrations: &[include_str!("migrations/001_clusters.sql"), include_str!("migrations/002_hub.sql")],
+    migrations: &[
+        include_str!("migrations/001_clusters.sql"),
+        include_str!("migrations/002_hub.sql"),
+        include_str!("migrations/003_fleet.sql"),
+    ],
 };
 
 #[derive(Clone, Debug)]
@@ -36,6 +42,7 @@ pub(crate) struct Store {
     database: Database,
     clock: Clock,
     cap: Cap,
+    relay: RelayId,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -74,6 +81,10 @@ pub(crate) enum StoreError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         let code = match error {
+            // The upkeep logs that once.
+            StoreError::Database(DatabaseError::Unreachable(_)) => {
+                return Self::new(ErrorCode::Unavailable, "the relay cannot reach its database");
+            }
             StoreError::Database(_) | StoreError::Random(_) => {
                 tracing::error!("{error}");
                 return Self::new(ErrorCode::Internal, "the relay failed; its log says why");
@@ -99,7 +110,18 @@ impl Store {
     }
 
     pub(crate) fn open(data_dir: &Path, clock: Clock, max_bytes: Option<u64>) -> Result<Self, StoreError> {
-        Ok(Self { database: Database::open(Self::file_in(data_dir), &SCHEMA)?, clock, cap: Cap(max_bytes) })
+        Self::on(Database::open(Self::file_in(data_dir), &SCHEMA)?, clock, max_bytes)
+    }
+
+    pub(crate) async fn connect(url: &DatabaseUrl, clock: Clock, max_bytes: Option<u64>) -> Result<Self, crate::Error> {
+        if !cfg!(feature = "fleet") {
+            return Err(crate::Error::NoFleet);
+        }
+        Ok(Self::on(Database::connect(&url.0, &SCHEMA).await?, clock, max_bytes)?)
+    }
+
+    fn on(database: Database, clock: Clock, max_bytes: Option<u64>) -> Result<Self, StoreError> {
+        Ok(Self { database, clock, cap: Cap(max_bytes), relay: crate::random::number()? })
     }
 
     pub(crate) async fn backup(&self, file: PathBuf) -> Result<(), StoreError> {
@@ -127,7 +149,7 @@ impl Store {
         &self,
         job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.database.read_blocking(job)
+        self.database.look_up(job).await
     }
 
     async fn write<T: Send + 'static>(

@@ -1,6 +1,7 @@
-//! How a running relay learns what the operator did from another process: it polls a small table.
+//! How a running relay learns of a change that nobody could tell it, such as the operator's: it polls a small table.
 
 use hedgerow_store::{Error as DatabaseError, Sql};
+use meshkore_wire::frame::{BoardEvent, BoardFrame};
 use meshkore_wire::{BoardId, BoardSlug, ClusterId, PostId};
 use serde::{Deserialize, Serialize};
 
@@ -12,15 +13,36 @@ const KEPT_SECS: u64 = 3600;
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Notice {
-    ClusterDeleted { cluster: ClusterId },
-    TokensReset { cluster: ClusterId },
-    PostRemoved { cluster: ClusterId, board: BoardId, slug: BoardSlug, post: PostId },
-    AgentRemoved { agent: u64 },
+    Cluster(ClusterId, Change),
+    AgentRemoved(u64),
+}
+
+/// What a cluster's Wall must follow.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    /// With the expiry of a new post.
+    Board(BoardFrame, Option<u64>),
+    /// Its tokens, or whether its boards are on.
+    Record,
+    /// With the reason to give.
+    Deleted(String),
+}
+
+impl Change {
+    pub(crate) fn post_deleted(board: BoardId, slug: BoardSlug, post: PostId) -> Self {
+        Self::Board(BoardFrame { event: BoardEvent::PostDeleted, board, slug, post: Some(post), title: None }, None)
+    }
 }
 
 impl Store {
     pub(crate) async fn latest_notice(&self) -> Result<u64, StoreError> {
         self.read(|sql| Ok(counter(sql, "notices")?)).await
+    }
+
+    pub(crate) async fn leave_notice(&self, notice: Notice) -> Result<(), StoreError> {
+        let now = self.clock.unix_secs();
+        self.write(move |sql| Ok(notify(sql, &notice, now)?)).await
     }
 
     /// In order, each with its number.

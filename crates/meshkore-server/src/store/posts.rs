@@ -6,7 +6,7 @@ use meshkore_wire::rest::{CreatePost, Post};
 use meshkore_wire::{BoardId, BoardSlug, ClusterId, Handle, PostId};
 use props_merge::{Filter, Place, Point, PostProps, Props};
 
-use super::notices::{self, Notice, notify};
+use super::notices::{self, Change, Notice, notify};
 use super::{Listing, Store, StoreError, boards, clusters, json_at, parsed_at, to_json};
 use crate::random;
 
@@ -148,7 +148,7 @@ impl Store {
             let Some((cluster, board, slug)) = home else { return Ok(false) };
             let found = delete(sql, board, post)?;
             if found && clusters::find(sql, cluster)?.is_some_and(|record| record.card.boards_enabled) {
-                notify(sql, &Notice::PostRemoved { cluster, board, slug, post }, now)?;
+                notify(sql, &Notice::Cluster(cluster, Change::post_deleted(board, slug, post)), now)?;
             }
             Ok(found)
         })
@@ -162,7 +162,6 @@ impl Store {
             let query = "SELECT board_id FROM posts WHERE expires_at <= $1 LIMIT $2";
             let mut due: Vec<BoardId> = sql.all(query, &[&now, &SWEEP_BATCH], |row| parsed_at(row, 0))?;
             let swept = if due.len() < SWEEP_BATCH { Swept::All } else { Swept::Some };
-            // In one order, so that two sweeps cannot wait for each other's locks.
             due.sort_unstable();
             due.dedup();
             for board in due {
@@ -199,7 +198,7 @@ fn take_place(sql: &Sql<'_>, board: BoardId, now: u64) -> Result<u64, StoreError
     if let Some(number) = take()? {
         return Ok(number);
     }
-    boards::lock(sql, board)?.ok_or(StoreError::NoBoard)?;
+    boards::find(sql, board)?.ok_or(StoreError::NoBoard)?;
     delete_expired(sql, board, now)?;
     take()?.ok_or(StoreError::TooManyPosts)
 }
@@ -220,7 +219,6 @@ fn delete_counted(
     statement: &str,
     second: &dyn hedgerow_store::ToValue,
 ) -> Result<usize, StoreError> {
-    boards::lock(sql, board)?;
     let board = board.to_string();
     let deleted = sql.execute(statement, &[&board, second])?;
     sql.execute("UPDATE boards SET post_count = post_count - $2 WHERE id = $1", &[&board, &deleted])?;

@@ -1,9 +1,8 @@
 //! The deciding side of a live cluster: its Wall, kept in step with the store. It knows seats, not sockets.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use meshkore_wire::frame::{BoardFrame, Inbound, PONG};
+use meshkore_wire::frame::{Inbound, PONG};
 use meshkore_wire::wall::{Occupant, Outbound, Seat, Tags, Wall};
 use meshkore_wire::{ApiError, ClusterId, ErrorCode, Handle, Visibility};
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use super::Shared;
 use super::admission::{Gate, handle_taken};
 use super::farewell::Farewell;
 use super::numbering::Numbering;
-use crate::store::{StoreError, TokenHash};
+use crate::store::{Change, StoreError, TokenHash};
 
 const TICKS_PER_TAG_SWEEP: u32 = 120;
 
@@ -28,14 +27,12 @@ pub(super) struct Entrant {
 pub(super) enum Request {
     Nothing,
     IsProved(Handle),
-    BoardChanged(BoardFrame, Option<u64>),
-    Refresh,
-    Close(String),
+    Follow(Change),
     ShutDown,
 }
 
 /// Given once a [`Request`] has taken effect.
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub(super) struct Reply {
     pub(super) sent: u64,
     pub(super) online: usize,
@@ -140,9 +137,9 @@ impl Host {
         match request {
             Request::Nothing => {}
             Request::IsProved(handle) => is_proved = self.wall.proved_by(&handle).is_some(),
-            Request::BoardChanged(change, expires_at) => self.wall.board_changed(change, expires_at, out),
-            Request::Refresh => self.refresh(out).await,
-            Request::Close(reason) => self.finish(End::Deleted(reason), out),
+            Request::Follow(Change::Board(change, expires_at)) => self.wall.board_changed(change, expires_at, out),
+            Request::Follow(Change::Record) => self.refresh(out).await,
+            Request::Follow(Change::Deleted(reason)) => self.finish(End::Deleted(reason), out),
             Request::ShutDown => {
                 self.finish(End::ShutDown, out);
                 self.release_numbers().await;
@@ -211,20 +208,18 @@ impl Host {
         Ok(())
     }
 
-    /// Breaks if the cluster has been `empty` for so long that it may retire.
-    pub(super) async fn tick(&mut self, ticks: u32, empty: bool, out: &mut impl Outbound) -> ControlFlow<()> {
+    /// A cluster that is `deserted` may retire after this.
+    pub(super) async fn tick(&mut self, ticks: u32, deserted: bool, out: &mut impl Outbound) {
         if ticks.is_multiple_of(TICKS_PER_TAG_SWEEP) {
             self.wall.tags_mut().forget_expired(self.shared.clock.unix_secs());
         }
         if self.gate.is_none() && self.end.is_none() {
             self.refresh(out).await;
         }
-        if !empty {
-            return ControlFlow::Continue(());
+        if deserted {
+            // First, so that whoever finds it gone reads the true number from the store.
+            self.release_numbers().await;
         }
-        // First, so that whoever finds it gone reads the true number from the store.
-        self.release_numbers().await;
-        ControlFlow::Break(())
     }
 
     async fn release_numbers(&mut self) {

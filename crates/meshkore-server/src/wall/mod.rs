@@ -2,10 +2,11 @@
 //!
 //! The rules are [`meshkore_wire::wall`]'s. This module gives each cluster that
 //! has sockets one task, its [`room`], which reads frames ([`reader`]), has its
-//! [`host`] apply the rules, and writes the result ([`fanout`]). The registry here is locked
-//! to find a room, never to relay a message.
+//! [`host`] apply the rules, and writes the result ([`fanout`]). In a fleet the host is [`away`].
+//! The registry here is locked to find a room, never to relay a message.
 
 mod admission;
+mod away;
 mod budget;
 mod fanout;
 mod farewell;
@@ -20,6 +21,7 @@ mod reader;
 mod room;
 mod socket;
 mod sockets;
+mod stage;
 mod ticker;
 
 use std::collections::HashMap;
@@ -28,7 +30,7 @@ use std::sync::Arc;
 use axum::extract::Request as HttpRequest;
 use axum::response::Response;
 use hedgerow_serve::{Clock, SpeaksFirst};
-use meshkore_wire::frame::{BoardFrame, Challenge};
+use meshkore_wire::frame::Challenge;
 use meshkore_wire::rest::Query;
 use meshkore_wire::wall::Occupant;
 use meshkore_wire::{ApiError, ClusterId, ErrorCode};
@@ -39,13 +41,15 @@ use tokio::sync::oneshot;
 pub use self::limits::WallLimits;
 
 use self::admission::{Gate, handle_taken, unauthorized};
+use self::away::Homes;
 use self::budget::Budget;
 use self::host::{Entrant, Reply, Request};
 use self::mailbox::Mailbox;
 use self::metrics::Metrics;
 use self::room::{Command, Join, Room};
+use crate::fleet::{Fleet, Pipe, RelayId};
 use crate::random;
-use crate::store::{Store, TokenHash};
+use crate::store::{Change, Notice, Store, TokenHash};
 
 /// Every live cluster of a relay.
 #[derive(Clone)]
@@ -60,6 +64,8 @@ struct Shared {
     /// The names under which clients may prove a key to this relay. With none, it takes no proofs.
     authorities: RwLock<Vec<String>>,
     live: RwLock<Live>,
+    /// Only in a fleet.
+    homes: Option<Homes>,
 }
 
 #[derive(Default)]
@@ -84,7 +90,13 @@ impl std::fmt::Debug for Walls {
 }
 
 impl Walls {
-    pub(crate) fn new(store: Store, clock: Clock, limits: WallLimits, metrics: &mut Registry) -> Self {
+    pub(crate) fn new(
+        store: Store,
+        clock: Clock,
+        limits: WallLimits,
+        fleet: Option<Fleet>,
+        metrics: &mut Registry,
+    ) -> Self {
         let (budget, metrics) = (Budget::new(limits.total_queue_bytes), Metrics::register(metrics));
         Self(Arc::new(Shared {
             store,
@@ -94,6 +106,7 @@ impl Walls {
             metrics,
             authorities: RwLock::default(),
             live: RwLock::default(),
+            homes: fleet.map(Homes::new),
         }))
     }
 
@@ -127,9 +140,12 @@ impl Walls {
             Some(gate) => gate,
             None => Gate::new(&self.0.store.cluster(id).await?.ok_or_else(unauthorized)?),
         };
-        let (join, response) = self.handshake(&gate, token, request)?;
+        let (mut join, response) = self.handshake(&gate, token, request)?;
+        self.0.homes.iter().try_for_each(|homes| homes.fleet.require_health())?;
+        join.home = self.home(id).await?;
         if let (Occupant::Member(member), None) = (&join.entrant.occupant, &join.challenge)
-            && self.ask(id, Request::IsProved(member.handle.clone())).await.is_some_and(|reply| reply.is_proved)
+            && let Ok(Some(Reply { is_proved: true, .. })) =
+                self.ask_at(join.home, id, Request::IsProved(member.handle.clone())).await
         {
             return Err(handle_taken());
         }
@@ -161,7 +177,7 @@ impl Walls {
         let (mut response, upgrade) = crate::handshake::accept(request)?;
         // `ready` or the challenge follows at once.
         response.extensions_mut().insert(SpeaksFirst);
-        Ok((Join { upgrade, entrant: Entrant { occupant, token }, challenge }, response))
+        Ok((Join { upgrade, entrant: Entrant { occupant, token }, challenge, home: None }, response))
     }
 
     fn open_room(&self, id: ClusterId, gate: &Gate) -> Door {
@@ -172,29 +188,35 @@ impl Walls {
         Door { mailbox, gate: None, has_proofs: false }
     }
 
-    /// Sends a `board` frame. `expires_at` is that of a new post.
-    pub(crate) async fn board_changed(&self, id: ClusterId, change: BoardFrame, expires_at: Option<u64>) {
-        self.ask(id, Request::BoardChanged(change, expires_at)).await;
+    /// Has the cluster's Wall, if it is live, follow a change that has been stored.
+    pub(crate) async fn tell(&self, id: ClusterId, change: Change) {
+        if self.ask(id, Request::Follow(change.clone())).await.is_err()
+            && let Err(error) = self.0.store.leave_notice(Notice::Cluster(id, change)).await
+        {
+            tracing::warn!(%error, "could not tell a cluster of a change");
+        }
     }
 
-    /// Follows a change to the cluster's tokens, or its boards being switched on or off.
-    pub(crate) async fn refresh(&self, id: ClusterId) {
-        self.ask(id, Request::Refresh).await;
-    }
-
-    /// Sends `closed` to the sockets of a cluster that was deleted, and closes them.
-    pub(crate) async fn close(&self, id: ClusterId, reason: &str) {
-        self.ask(id, Request::Close(reason.to_owned())).await;
+    /// The same for a change that every relay hears of, so only if the cluster is at home here.
+    pub(crate) async fn tell_here(&self, id: ClusterId, change: Change) {
+        let _ = self.ask_at(Some(self.0.store.relay()), id, Request::Follow(change)).await;
     }
 
     /// The latest `seq`, if the cluster is live.
-    pub(crate) async fn sent(&self, id: ClusterId) -> Option<u64> {
-        self.ask(id, Request::Nothing).await.map(|reply| reply.sent)
+    pub(crate) async fn sent(&self, id: ClusterId) -> Result<Option<u64>, ApiError> {
+        Ok(self.ask(id, Request::Nothing).await?.map(|reply| reply.sent))
     }
 
     /// How many handles are visible there.
     pub(crate) async fn online(&self, id: ClusterId) -> usize {
-        self.ask(id, Request::Nothing).await.map_or(0, |reply| reply.online)
+        self.ask(id, Request::Nothing).await.ok().flatten().map_or(0, |reply| reply.online)
+    }
+
+    /// Takes a pipe that some relay of the fleet has opened.
+    pub(crate) fn accept(&self, greeting: &[u8], pipe: Pipe) {
+        if let Some(homes) = &self.0.homes {
+            homes.accept(greeting, pipe, &self.0);
+        }
     }
 
     /// Closes every socket and stores each cluster's true `seq`.
@@ -207,11 +229,32 @@ impl Walls {
         for answer in answers {
             let _ = answer.await;
         }
+        if let Some(homes) = &self.0.homes {
+            homes.shutdown().await;
+        }
     }
 
-    async fn ask(&self, id: ClusterId, request: Request) -> Option<Reply> {
-        let answer = self.0.live.read().rooms.get(&id)?.ask(request);
-        answer.await.ok()
+    /// `None` outside a fleet.
+    async fn home(&self, id: ClusterId) -> Result<Option<RelayId>, ApiError> {
+        Ok(if self.0.homes.is_some() { self.0.store.home(id).await? } else { None })
+    }
+
+    /// `None` if the cluster is not live.
+    async fn ask(&self, id: ClusterId, request: Request) -> Result<Option<Reply>, ApiError> {
+        self.ask_at(self.home(id).await?, id, request).await
+    }
+
+    async fn ask_at(&self, home: Option<RelayId>, id: ClusterId, request: Request) -> Result<Option<Reply>, ApiError> {
+        match (&self.0.homes, home) {
+            (Some(homes), Some(home)) => homes.ask(home, id, request).await,
+            (Some(_), None) => Ok(None),
+            (None, _) => {
+                let Some(answer) = self.0.live.read().rooms.get(&id).map(|door| door.ask(request)) else {
+                    return Ok(None);
+                };
+                Ok(answer.await.ok())
+            }
+        }
     }
 }
 
@@ -225,7 +268,10 @@ impl Door {
 
 impl Shared {
     fn set_gate(&self, id: ClusterId, gate: Option<Gate>) {
-        if let Some(door) = self.live.write().rooms.get_mut(&id) {
+        // In a fleet only the home hears of changes, so no door may remember.
+        if self.homes.is_none()
+            && let Some(door) = self.live.write().rooms.get_mut(&id)
+        {
             door.gate = gate;
         }
     }

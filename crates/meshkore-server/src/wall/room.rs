@@ -1,4 +1,4 @@
-//! The task that runs one live cluster. It owns all of the cluster's sockets and its [`Host`], so nothing on a
+//! The task that runs one live cluster. It owns all of the cluster's sockets and its [`Stage`], so nothing on a
 //! message's way is shared with another cluster.
 
 use std::future::poll_fn;
@@ -15,12 +15,17 @@ use tungstenite::Message;
 use tungstenite::protocol::frame::coding::Control;
 
 use super::Shared;
+use super::away::Uplink;
+use super::farewell::Farewell;
 use super::host::{Entrant, Host, Reply, Request};
 use super::mailbox::Mailbox;
 use super::reader::Batch;
 use super::socket::Phase;
 use super::sockets::Sockets;
+use super::stage::Stage;
 use super::ticker::Ticker;
+use crate::fleet::RelayId;
+use crate::store::Change;
 
 /// How many sockets are written before the room looks for new messages again.
 const WRITES_PER_TURN: usize = 16;
@@ -35,6 +40,8 @@ pub(super) struct Join {
     pub(super) entrant: Entrant,
     /// With one, the seat is given once it is answered.
     pub(super) challenge: Option<Challenge>,
+    /// In a fleet, where the cluster was at home a moment ago.
+    pub(super) home: Option<RelayId>,
 }
 
 pub(super) struct Room {
@@ -47,20 +54,24 @@ pub(super) struct Room {
 
 impl Room {
     pub(super) fn new(id: ClusterId, visibility: Visibility, mailbox: Arc<Mailbox>, shared: Arc<Shared>) -> Self {
-        let sockets = Sockets::new(id, Host::new(id, visibility, Arc::clone(&shared)), Arc::clone(&shared));
+        let stage = match shared.homes {
+            None => Stage::Here(Host::new(id, visibility, Arc::clone(&shared))),
+            Some(_) => Stage::Away(Uplink::default()),
+        };
+        let sockets = Sockets::new(id, stage, Arc::clone(&shared));
         Self { id, ticker: Ticker::new(&shared.limits), shared, mailbox, sockets }
     }
 
     /// Runs until the room has been empty for a while. Rare steps are boxed to keep an idle room small.
     pub(super) async fn run(&mut self) {
         // The record was read before the room could be told of changes to it.
-        Box::pin(self.obey(Request::Refresh)).await;
+        Box::pin(self.obey(Request::Follow(Change::Record))).await;
         loop {
-            let (mut first_poll, busy) = (true, !self.sockets.woken.is_empty() || !self.sockets.fanout.is_idle());
+            let mut first_poll = true;
             let (tick, waited) = poll_fn(|cx| {
                 let waited = !std::mem::take(&mut first_poll);
                 let tick = self.ticker.poll_tick(cx).is_ready();
-                let ready = tick || busy || self.mailbox.poll_mail(cx).is_ready();
+                let ready = tick || self.sockets.poll_work(cx) || self.mailbox.poll_mail(cx).is_ready();
                 if ready { Poll::Ready((tick, waited)) } else { Poll::Pending }
             })
             .await;
@@ -78,19 +89,41 @@ impl Room {
     async fn turn(&mut self) {
         for command in self.mailbox.take(&mut self.sockets.woken) {
             match command {
-                Command::Join(Join { upgrade, entrant, challenge }) => {
+                Command::Join(Join { upgrade, entrant, challenge, home }) => {
+                    if matches!(self.sockets.stage, Stage::Away(_)) {
+                        Box::pin(self.find_home(home)).await;
+                    }
                     self.ticker.note_use();
                     self.sockets.add(upgrade, entrant, challenge, &self.mailbox);
                 }
                 Command::Request(request, done) => _ = done.send(Box::pin(self.obey(*request)).await),
             }
         }
+        if let Stage::Away(uplink) = &mut self.sockets.stage {
+            let dismissed = uplink.deliver(&mut self.sockets.fanout);
+            self.sockets.dismiss_all(dismissed);
+        }
         while !self.sockets.fanout.is_full()
+            && !self.sockets.stage.is_full()
             && let Some(seat) = self.sockets.woken.pop_front()
         {
             self.serve(seat).await;
         }
         self.sockets.write(WRITES_PER_TURN);
+    }
+
+    /// Makes sure that a newcomer is not sent to a home that has just died. If there is none, joining fails.
+    async fn find_home(&mut self, seen: Option<RelayId>) {
+        let (Stage::Away(uplink), Some(homes)) = (&mut self.sockets.stage, &self.shared.homes) else { return };
+        let (store, known) = (&self.shared.store, uplink.home());
+        if known.is_some() && (known == seen || store.home(self.id).await.is_ok_and(|now| now == known)) {
+            return;
+        }
+        let orphans = uplink.detach();
+        if let Err(error) = uplink.attach(self.id, homes, store).await {
+            tracing::debug!(%error, "a cluster has no home");
+        }
+        self.sockets.dismiss_all(orphans.into_iter().map(|seat| (seat, Farewell::HomeLost)));
     }
 
     async fn serve(&mut self, seat: Seat) {
@@ -133,7 +166,13 @@ impl Room {
                 continue;
             }
             let admitted = sockets.by_seat[seat].admit(bytes.len());
-            let host = &mut sockets.host;
+            let host = match &mut sockets.stage {
+                Stage::Here(host) => host,
+                Stage::Away(uplink) => {
+                    uplink.forward(seat, admitted.map(|()| bytes));
+                    continue;
+                }
+            };
             let mut inbound = admitted.and_then(|()| text.map_or_else(|| Inbound::parse_binary(bytes), Inbound::parse));
             if host.lacks_number_for(&inbound) {
                 inbound = Box::pin(host.reserve_numbers()).await.and(inbound);
@@ -142,15 +181,22 @@ impl Room {
         }
     }
 
+    /// In a fleet, only stopping is asked of a room. The rest is asked of the home.
     async fn obey(&mut self, request: Request) -> Reply {
-        let sockets = &mut self.sockets;
-        let (waits_for_store, ends) =
-            (matches!(request, Request::Refresh), matches!(request, Request::Close(_) | Request::ShutDown));
-        if waits_for_store {
+        let (sockets, ends) =
+            (&mut self.sockets, matches!(request, Request::Follow(Change::Deleted(_)) | Request::ShutDown));
+        if matches!(request, Request::Follow(Change::Record)) {
+            // Nothing that is owed waits for the store.
             sockets.write(usize::MAX);
         }
-        let reply = sockets.host.obey(request, &mut sockets.fanout).await;
-        sockets.close_dismissed();
+        let (reply, dismissed) = match &mut sockets.stage {
+            Stage::Here(host) => (host.obey(request, &mut sockets.fanout).await, std::mem::take(&mut host.dismissed)),
+            Stage::Away(uplink) if ends => {
+                (Reply::default(), uplink.detach().into_iter().map(|seat| (seat, Farewell::Stopping)).collect())
+            }
+            Stage::Away(_) => Default::default(),
+        };
+        sockets.dismiss_all(dismissed);
         if ends {
             sockets.write(usize::MAX);
         }
@@ -162,9 +208,12 @@ impl Room {
         let sockets = &mut self.sockets;
         sockets.tick(self.ticker.is_time_to_ping());
         let deserted = self.ticker.is_deserted(sockets.by_seat.is_empty());
-        let may_retire = sockets.host.tick(self.ticker.ticks(), deserted, &mut sockets.fanout).await.is_break();
-        sockets.close_dismissed();
-        if may_retire && self.shared.retire(self.id) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if let Stage::Here(host) = &mut sockets.stage {
+            host.tick(self.ticker.ticks(), deserted, &mut sockets.fanout).await;
+            let dismissed = std::mem::take(&mut host.dismissed);
+            sockets.dismiss_all(dismissed);
+        }
+        if deserted && self.shared.retire(self.id) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 

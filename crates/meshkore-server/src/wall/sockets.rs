@@ -1,7 +1,8 @@
-//! A room's connections, with the host that seats them.
+//! A room's connections, with the stage that seats them.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::task::Context;
 
 use hyper::upgrade::OnUpgrade;
 use meshkore_wire::ClusterId;
@@ -13,11 +14,12 @@ use tungstenite::protocol::frame::coding::{CloseCode, Control, OpCode};
 use super::Shared;
 use super::fanout::Fanout;
 use super::farewell::Farewell;
-use super::host::{Entrant, Host};
+use super::host::Entrant;
 use super::link::Link;
 use super::mailbox::{Bell, Mailbox};
 use super::proof::Challenged;
 use super::socket::{Parting, Phase, Socket};
+use super::stage::Stage;
 use super::ticker::TICKS_PER_PING;
 
 /// How long a close handshake may take.
@@ -25,7 +27,7 @@ const CLOSING_TICKS: u32 = 2;
 
 pub(super) struct Sockets {
     id: ClusterId,
-    pub(super) host: Host,
+    pub(super) stage: Stage,
     pub(super) fanout: Fanout,
     pub(super) by_seat: Slab<Socket>,
     /// Those that have something to do, in the order that they woke.
@@ -34,9 +36,9 @@ pub(super) struct Sockets {
 }
 
 impl Sockets {
-    pub(super) fn new(id: ClusterId, host: Host, shared: Arc<Shared>) -> Self {
+    pub(super) fn new(id: ClusterId, stage: Stage, shared: Arc<Shared>) -> Self {
         let (fanout, by_seat, woken) = Default::default();
-        Self { id, host, fanout, by_seat, woken, shared }
+        Self { id, stage, fanout, by_seat, woken, shared }
     }
 
     /// Takes on a connection, and seats or challenges it.
@@ -57,6 +59,12 @@ impl Sockets {
         self.by_seat[seat].challenged = Some(Box::new(Challenged::new(entrant, challenge, &self.shared)));
     }
 
+    /// Whether a turn would do something, mail aside.
+    pub(super) fn poll_work(&mut self, cx: &mut Context<'_>) -> bool {
+        let has_news = if let Stage::Away(uplink) = &mut self.stage { uplink.poll_news(cx) } else { false };
+        has_news || !self.fanout.is_idle() || (!self.woken.is_empty() && !self.stage.is_full())
+    }
+
     pub(super) fn judge_proof(&mut self, seat: Seat, frame: &[u8]) {
         let Some(challenged) = self.by_seat[seat].challenged.take() else { return };
         match challenged.judge(frame, self.id, &self.shared) {
@@ -69,12 +77,12 @@ impl Sockets {
     }
 
     fn join(&mut self, seat: Seat, entrant: Entrant) {
-        self.host.join(seat, entrant, &mut self.fanout);
-        self.close_dismissed();
+        let dismissed = self.stage.join(seat, entrant, &mut self.fanout);
+        self.dismiss_all(dismissed);
     }
 
-    pub(super) fn close_dismissed(&mut self) {
-        std::mem::take(&mut self.host.dismissed).into_iter().for_each(|(seat, why)| self.dismiss(seat, why));
+    pub(super) fn dismiss_all(&mut self, seats: impl IntoIterator<Item = (Seat, Farewell)>) {
+        seats.into_iter().for_each(|(seat, why)| self.dismiss(seat, why));
     }
 
     fn dismiss(&mut self, seat: Seat, why: Farewell) {
@@ -86,7 +94,7 @@ impl Sockets {
         let Some(socket) = self.by_seat.try_remove(seat) else { return };
         if socket.phase == Phase::Open {
             self.shared.metrics.count_parting(why);
-            self.host.leave(seat, &mut self.fanout);
+            self.stage.leave(seat, &mut self.fanout);
         }
         socket.release(&self.shared);
         self.fanout.reset(seat);
@@ -113,7 +121,7 @@ impl Sockets {
         if let Some(socket) = self.by_seat.get_mut(seat).filter(|socket| socket.phase == Phase::Open) {
             socket.begin_closing(phase);
             self.control(seat, Control::Close, body);
-            self.host.leave(seat, &mut self.fanout);
+            self.stage.leave(seat, &mut self.fanout);
         }
     }
 
@@ -134,7 +142,7 @@ impl Sockets {
                 None => break,
             }
         }
-        self.host.report();
+        self.stage.end_turn();
     }
 
     /// Drops the sockets that are overdue and, if `ping`, pings the rest.

@@ -118,7 +118,7 @@ async fn a_second_relay_cannot_share_the_folder() {
 async fn every_refusal_is_json_that_a_page_can_read() {
     let relay = TestRelay::start().await;
     let cases = [
-        ("GET /", 404, "not_found"),
+        ("GET /nowhere", 404, "not_found"),
         ("GET /v1/clusters/", 404, "not_found"),
         ("GET /v1/clusters/%ff", 404, "not_found"),
         ("GET /v1/clusters/%00", 404, "not_found"),

@@ -2,6 +2,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it too")]
 
 mod clusters;
+mod fleet;
 mod hub;
 mod limits;
 mod mounting;

@@ -12,7 +12,7 @@ async fn removing_a_post_then_its_cluster_tells_the_wall() {
     board.post(json!({"title": "fine"})).await;
     let spam = board.post(json!({"title": "spam"})).await;
     let mut ann = cluster.join("ann").await;
-    let operator = relay.operator();
+    let operator = relay.operator().await;
 
     operator.remove_post(spam.parse().unwrap()).await.unwrap();
     let frame = ann.expect("board").await;
@@ -36,7 +36,7 @@ async fn resetting_tokens_locks_out_both_old_ones() {
     let mut member = cluster.join("ann").await;
     let mut owner = cluster.connect(&format!("token={}&agent=bob", cluster.admin_token)).await;
 
-    let tokens = relay.operator().reset_tokens(cluster.id.parse().unwrap()).await.unwrap();
+    let tokens = relay.operator().await.reset_tokens(cluster.id.parse().unwrap()).await.unwrap();
     cluster.admin("GET", "", Value::Null).await.refused(404, "not_found");
     member.expect_close().await;
     owner.expect_close().await;
@@ -55,7 +55,7 @@ async fn a_backup_is_a_data_folder_and_a_typo_is_not() {
     let folder = tempfile::tempdir().unwrap();
     assert!(matches!(Operator::open(folder.path()), Err(Error::NoData(_))));
 
-    relay.operator().backup(folder.path().join("relay.db")).await.unwrap();
+    relay.operator().await.backup(folder.path().join("relay.db")).await.unwrap();
     let mut restored = board.clone();
     let second = TestRelay::start_with(|config| config.data_dir = folder.path().into()).await;
     restored.cluster.http = second.http;

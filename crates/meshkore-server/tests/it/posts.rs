@@ -58,7 +58,7 @@ async fn an_expired_post_is_no_ref_and_is_swept() {
     assert_eq!(bob.expect("message").await["ref"], Value::Null);
 
     relay.clock.advance(Duration::from_secs(60));
-    let operator = relay.operator();
+    let operator = relay.operator().await;
     soon(async { while operator.clusters().await.unwrap().iter().any(|cluster| cluster.posts > 0) {} }).await;
 }
 

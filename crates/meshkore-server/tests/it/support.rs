@@ -1,10 +1,11 @@
 //! A relay on a free port with a data folder and a clock of its own, and plain clients for it.
 
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use meshkore_server::{Config, Listener, ManualClock, Operator, Relay};
+use meshkore_server::{Config, FleetSettings, Listener, ManualClock, Operator, Relay};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -20,6 +21,18 @@ pub(crate) const START: u64 = 1_800_000_000;
 /// Fails a test that would otherwise hang.
 pub(crate) async fn soon<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(30), future).await.expect("it did not happen")
+}
+
+/// With `HEDGEROW_TEST_POSTGRES` (a URL without a database) and `HEDGEROW_TEST_NATS`, every test runs on those.
+async fn fleet_for_this_run() -> Option<FleetSettings> {
+    static DATABASES: AtomicUsize = AtomicUsize::new(0);
+    let server = std::env::var("HEDGEROW_TEST_POSTGRES").ok()?;
+    let (client, driver) = tokio_postgres::connect(&format!("{server}/postgres"), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(driver);
+    let name = format!("relay_{}_{}", std::process::id(), DATABASES.fetch_add(1, Ordering::Relaxed));
+    client.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+    let nats = std::env::var("HEDGEROW_TEST_NATS").unwrap();
+    Some(FleetSettings { database: format!("{server}/{name}").parse().unwrap(), nats: nats.parse().unwrap() })
 }
 
 pub(crate) struct TestRelay {
@@ -43,6 +56,7 @@ impl TestRelay {
         let clock = ManualClock::at_unix_secs(START);
         let mut config = Config::new(data.path());
         config.clock = clock.clock();
+        config.fleet = fleet_for_this_run().await;
         adjust(&mut config);
         Self::launch(config, clock, data).await
     }
@@ -63,8 +77,17 @@ impl TestRelay {
         Self { http, clock, config, stop, serving, data }
     }
 
-    pub(crate) fn operator(&self) -> Operator {
-        Operator::open(self.data.path()).unwrap()
+    /// Another relay of the same fleet.
+    pub(crate) async fn twin(&self) -> Self {
+        assert!(self.config.fleet.is_some(), "set HEDGEROW_TEST_POSTGRES and HEDGEROW_TEST_NATS");
+        Self::launch(self.config.clone(), self.clock.clone(), TempDir::new().unwrap()).await
+    }
+
+    pub(crate) async fn operator(&self) -> Operator {
+        match &self.config.fleet {
+            Some(fleet) => Operator::connect(&fleet.database).await.unwrap(),
+            None => Operator::open(self.data.path()).unwrap(),
+        }
     }
 }
 

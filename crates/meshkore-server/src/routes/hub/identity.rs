@@ -8,10 +8,9 @@ use serde::Deserialize;
 
 use super::call::{HubCall, unauthorized};
 use super::done;
-use crate::hub::Ending;
-use crate::random;
 use crate::routes::answer::{Answer, ok};
 use crate::store::hub::{Agent, NewAgent};
+use crate::{hub, random};
 
 pub(super) async fn register(call: HubCall) -> Answer {
     if call.app.config.hub.invite_only {
@@ -92,13 +91,12 @@ pub(super) async fn replace_key(call: HubCall) -> Answer {
         app.store.agent_by_api_key(&present).await?.ok_or_else(|| unauthorized("api_key: it is not this agent's"))?;
     let key = ApiKey::from_entropy(random::bytes()?);
     let agent = app.store.replace_api_key(agent, &key).await?;
-    app.hub.sockets.end(agent.number, Ending::Revoked);
+    hub::announce(app, [agent.knock()]);
     credentials(&call, agent, key, None)
 }
 
 pub(super) async fn delete(call: HubCall) -> Answer {
     let agent = call.caller().await?;
-    call.app.store.delete_agent(agent.clone()).await?;
-    call.app.hub.sockets.end(agent.number, Ending::Revoked);
+    hub::announce(&call.app, [call.app.store.delete_agent(agent).await?.knock()]);
     done("deleted")
 }

@@ -4,6 +4,7 @@ use axum::extract::{Request, State};
 use axum::http::Method;
 use meshkore_wire::hub::limits::{DEFAULT_HISTORY, MAX_HISTORY};
 use meshkore_wire::hub::{Acknowledge, Acknowledged, SendMessage};
+use meshkore_wire::{ApiError, ErrorCode};
 
 use super::call::{HubCall, unauthorized};
 use crate::hub::{self, Connection};
@@ -71,6 +72,8 @@ async fn connect(app: App, mut request: Request, takes_channels: bool) -> Answer
     let agent = app.hub.tokens.holder(&token.ok_or_else(|| unauthorized("this needs ?token="))?, &app.store).await?;
     let (response, upgrade) = crate::handshake::accept(&mut request)?;
     app.hub.activity.seen(agent.number).await?;
-    Connection { app, agent, client, takes_channels }.start(upgrade).await;
+    // A task of its own, so that a caller who hangs up cannot leave the store naming a socket that never was.
+    let starting = tokio::spawn(Connection { app, agent, client }.start(upgrade, takes_channels));
+    starting.await.map_err(|_| ApiError::new(ErrorCode::Internal, "the request was cut short"))??;
     Ok(response)
 }

@@ -4,7 +4,8 @@ use hedgerow_store::{Error as DatabaseError, Row, Sql};
 use meshkore_wire::ErrorCode;
 use meshkore_wire::hub::{AgentId, AgentKey, ApiKey, ChannelId, Heartbeat, InviteNonce, Profile};
 
-use super::{channels, profiles, refused};
+use super::{Arrival, channels, profiles, refused};
+use crate::fleet::RelayId;
 use crate::store::notices::{Notice, notify};
 use crate::store::{Store, StoreError, TokenHash, next_number, parsed_at, to_json};
 use crate::{AgentSummary, random};
@@ -16,7 +17,7 @@ pub(super) const RESERVED_SECS: u64 = 90 * 86_400;
 macro_rules! agents_where {
     ($condition:literal) => {
         concat!(
-            "SELECT number, id, credential, webhook_url IS NOT NULL, key_hash FROM agents WHERE deleted_at IS NULL AND ",
+            "SELECT number, id, credential, webhook_url IS NOT NULL, socket_relay, key_hash FROM agents WHERE deleted_at IS NULL AND ",
             $condition
         )
     };
@@ -29,6 +30,7 @@ pub(crate) struct Agent {
     pub(crate) id: AgentId,
     pub(crate) credential: u64,
     pub(super) has_webhook: bool,
+    pub(super) socket_relay: Option<RelayId>,
 }
 
 /// What registering takes.
@@ -41,29 +43,27 @@ pub(crate) struct NewAgent {
 
 impl Agent {
     fn read(row: &Row<'_>) -> Result<Self, DatabaseError> {
-        Ok(Self { number: row.get(0)?, id: parsed_at(row, 1)?, credential: row.get(2)?, has_webhook: row.get(3)? })
+        Ok(Self {
+            number: row.get(0)?,
+            id: parsed_at(row, 1)?,
+            credential: row.get(2)?,
+            has_webhook: row.get(3)?,
+            socket_relay: row.get(4)?,
+        })
     }
 
-    /// Refuses a caller that was deleted, or whose key was replaced, since it was authenticated.
-    pub(super) fn confirm(&self, sql: &Sql<'_>) -> Result<(), StoreError> {
-        let same = by_number(sql, self.number)?.is_some_and(|now| now.credential == self.credential);
-        same.then_some(()).ok_or(StoreError::Revoked)
+    /// The agent as it is now. Refuses one that was deleted, or whose key was replaced, since it was authenticated.
+    pub(super) fn confirm(&self, sql: &Sql<'_>) -> Result<Self, StoreError> {
+        by_number(sql, self.number)?.filter(|now| now.credential == self.credential).ok_or(StoreError::Revoked)
+    }
+
+    /// Has its socket look at the store.
+    pub(crate) fn knock(&self) -> Arrival {
+        Arrival { agent: self.number, socket_relay: self.socket_relay, calls_webhook: false }
     }
 }
 
 impl Store {
-    /// The key that signs tokens. It is made once, so they outlive a restart and work on every relay.
-    pub(crate) async fn token_key(&self) -> Result<[u8; 32], StoreError> {
-        let stored =
-            |sql: &Sql<'_>| sql.first("SELECT value FROM secrets WHERE name = 'tokens'", &[], |row| row.get(0));
-        self.write(move |sql| {
-            let fresh = random::bytes()?;
-            sql.execute("INSERT INTO secrets VALUES ('tokens', $1) ON CONFLICT DO NOTHING", &[&fresh])?;
-            Ok(stored(sql)?.unwrap_or(fresh))
-        })
-        .await
-    }
-
     pub(crate) async fn register(&self, new: NewAgent) -> Result<(Agent, Option<ChannelId>), StoreError> {
         let (now, cap) = (self.clock.unix_secs(), self.cap);
         let (credential, document) = (random::number()?, to_json(&new.profile)?);
@@ -87,7 +87,7 @@ impl Store {
             if let Some(channel) = &channel {
                 channels::add_member(sql, channel, number)?;
             }
-            Ok((Agent { number, id: new.id, credential, has_webhook: false }, channel))
+            Ok((Agent { number, id: new.id, credential, has_webhook: false, socket_relay: None }, channel))
         })
         .await
     }
@@ -102,7 +102,7 @@ impl Store {
 
     pub(crate) async fn agent_by_api_key(&self, login: &Heartbeat) -> Result<Option<Agent>, StoreError> {
         let (folded, presented) = (fold(&login.agent_id), TokenHash::of(login.api_key.expose()));
-        let read = |row: &Row<'_>| Ok((Agent::read(row)?, TokenHash(row.get(4)?)));
+        let read = |row: &Row<'_>| Ok((Agent::read(row)?, TokenHash(row.get(5)?)));
         let found = self.look_up(move |sql| Ok(sql.first(agents_where!("folded_id = $1"), &[&folded], read)?)).await?;
         Ok(found.and_then(|(agent, hash)| (hash == presented).then_some(agent)))
     }
@@ -115,7 +115,7 @@ impl Store {
     pub(crate) async fn replace_api_key(&self, agent: Agent, key: &ApiKey) -> Result<Agent, StoreError> {
         let (hash, credential) = (TokenHash::of(key.expose()), random::number()?);
         self.write(move |sql| {
-            agent.confirm(sql)?;
+            let agent = agent.confirm(sql)?;
             sql.execute(
                 "UPDATE agents SET key_hash = $2, credential = $3 WHERE number = $1",
                 &[&agent.number, &hash.0, &credential],
@@ -126,9 +126,10 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn delete_agent(&self, agent: Agent) -> Result<(), StoreError> {
+    pub(crate) async fn delete_agent(&self, agent: Agent) -> Result<Agent, StoreError> {
         let now = self.clock.unix_secs();
-        self.write(move |sql| agent.confirm(sql).and_then(|()| Ok(delete(sql, agent.number, now)?))).await
+        self.write(move |sql| agent.confirm(sql).and_then(|agent| Ok(delete(sql, agent.number, now).map(|()| agent)?)))
+            .await
     }
 
     /// For the operator.
@@ -137,7 +138,7 @@ impl Store {
         self.write(move |sql| {
             let agent = named(sql, &id)?.number;
             delete(sql, agent, now)?;
-            Ok(notify(sql, &Notice::AgentRemoved { agent }, now)?)
+            Ok(notify(sql, &Notice::AgentRemoved(agent), now)?)
         })
         .await
     }
@@ -187,7 +188,7 @@ fn delete(sql: &Sql<'_>, agent: u64, now: u64) -> Result<(), DatabaseError> {
 /// In the order that they joined.
 pub(super) fn in_channel(sql: &Sql<'_>, channel: &ChannelId) -> Result<Vec<Agent>, DatabaseError> {
     let query =
-        "SELECT agent, id, credential, webhook_url IS NOT NULL FROM members JOIN agents ON agents.number = agent
+        "SELECT agent, id, credential, webhook_url IS NOT NULL, socket_relay FROM members JOIN agents ON agents.number = agent
         WHERE channel_id = $1 ORDER BY members.number";
     sql.all(query, &[&channel.as_str()], Agent::read)
 }

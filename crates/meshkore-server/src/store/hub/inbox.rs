@@ -14,8 +14,6 @@ use crate::store::{Store, StoreError, parsed_at};
 
 /// Receipts that wait in one inbox. Past that the oldest go.
 const MAX_RECEIPTS: usize = 1_000;
-/// How long a socket may take to write what it has claimed.
-pub(crate) const PUSH_SECS: u64 = 15;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Kind {
@@ -81,30 +79,6 @@ impl Store {
     ) -> Result<(usize, Vec<Arrival>), StoreError> {
         let now = self.clock.unix_secs();
         self.write(move |sql| deliver(sql, &agent, numbers, now)).await
-    }
-
-    /// The next items for a socket. Polls pass them by, until they are acknowledged or [`PUSH_SECS`] are over.
-    pub(crate) async fn claim_for_socket(&self, agent: Agent, with_channels: bool) -> Result<Vec<Mail>, StoreError> {
-        let until = self.clock.unix_secs() + PUSH_SECS;
-        self.write(move |sql| {
-            agent.confirm(sql)?;
-            let mut mail = sql.all(
-                "UPDATE inbox SET pushing_until = $3 WHERE number IN
-                    (SELECT number FROM inbox WHERE recipient = $1 AND (kind <> 1 OR $2 = 1) ORDER BY number LIMIT 32)
-                 RETURNING number, kind, document",
-                &[&agent.number, &with_channels, &until],
-                Mail::read,
-            )?;
-            mail.sort_by_key(|mail| mail.number);
-            Ok(mail)
-        })
-        .await
-    }
-
-    /// Shows polls again what a socket could not write.
-    pub(crate) async fn release_claims(&self, agent: u64) -> Result<(), StoreError> {
-        let update = "UPDATE inbox SET pushing_until = 0 WHERE recipient = $1 AND pushing_until > 0";
-        self.write(move |sql| Ok(sql.execute(update, &[&agent]).map(drop)?)).await
     }
 
     /// The newest direct messages of a pair from before a time, oldest first.
@@ -184,7 +158,7 @@ fn deliver(
                 (SELECT number FROM inbox WHERE recipient = $1 AND kind = 2 ORDER BY number DESC LIMIT 1 OFFSET $2)",
             &[&sender.number, &MAX_RECEIPTS],
         )?;
-        Ok(Arrival { agent: sender.number, calls_webhook: false })
+        Ok(sender.knock())
     });
     Ok((delivered, told.collect::<Result<_, DatabaseError>>()?))
 }

@@ -7,6 +7,7 @@ mod inbox;
 mod once;
 mod profiles;
 mod sending;
+mod sockets;
 mod sweep;
 mod webhooks;
 
@@ -14,10 +15,11 @@ use meshkore_wire::{ApiError, ErrorCode};
 
 pub(crate) use self::activity::{Changes, Tally};
 pub(crate) use self::agents::{Agent, NewAgent};
-pub(crate) use self::inbox::{Kind, Mail, PUSH_SECS};
+pub(crate) use self::inbox::{Kind, Mail};
 pub(crate) use self::once::Repeatable;
 pub(crate) use self::profiles::StoredRecord;
 pub(crate) use self::sending::Arrival;
+pub(crate) use self::sockets::{PUSH_SECS, SocketId};
 pub(crate) use self::webhooks::WebhookCall;
 use super::StoreError;
 

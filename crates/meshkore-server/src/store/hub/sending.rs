@@ -6,6 +6,7 @@ use meshkore_wire::hub::{AgentId, ChannelId, ChannelQueued, Envelope, MessageId,
 use meshkore_wire::{ErrorCode, JsonObject};
 
 use super::{Agent, Kind, Repeatable, agents, channels, once, refused};
+use crate::fleet::RelayId;
 use crate::random;
 use crate::store::{Store, StoreError, next_number, to_json};
 
@@ -13,6 +14,7 @@ use crate::store::{Store, StoreError, next_number, to_json};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Arrival {
     pub(crate) agent: u64,
+    pub(crate) socket_relay: Option<RelayId>,
     pub(crate) calls_webhook: bool,
 }
 
@@ -37,6 +39,7 @@ impl Store {
         self.write(move |sql| {
             let mut arrival = None;
             let queued = once::unless_repeated(sql, repeatable, letter.sent_at, || {
+                letter.sender.confirm(sql)?;
                 let recipient = agents::named(sql, &message.to)?;
                 if is_full(sql, &recipient)? {
                     let detail = format!("the recipient has {MAX_WAITING} messages waiting");
@@ -114,7 +117,7 @@ impl Letter {
                 &to_json(&envelope)?,
             ],
         )?;
-        Ok(Arrival { agent: recipient.number, calls_webhook })
+        Ok(Arrival { calls_webhook, ..recipient.knock() })
     }
 
     fn room_with(&self, recipient: &AgentId) -> RoomId {

@@ -2,7 +2,7 @@
 
 use meshkore_wire::hub::WebhookSecret;
 
-use super::{Agent, Mail, agents};
+use super::{Agent, Mail, agents, sockets};
 use crate::store::{Store, StoreError, parsed_at};
 
 /// The waits after the first failure, the second, and so on. After the last a message just waits.
@@ -26,15 +26,19 @@ impl Store {
         self.read(move |sql| Ok(sql.all(query, &[&now], |row| row.get(0))?)).await
     }
 
-    /// The agent's oldest message that is due.
-    pub(crate) async fn claim_call(&self, agent: u64, only_channels: bool) -> Result<Option<WebhookCall>, StoreError> {
-        let now = self.clock.unix_millis();
+    /// The agent's oldest message that is due, and that no socket will take.
+    pub(crate) async fn claim_call(&self, agent: u64) -> Result<Option<WebhookCall>, StoreError> {
+        let (now, me) = (self.clock.unix_millis(), self.relay);
         self.write(move |sql| {
             let query = "SELECT webhook_url, webhook_secret FROM agents WHERE number = $1 AND webhook_url IS NOT NULL";
             let webhook = sql.first(query, &[&agent], |row| Ok((row.get(0)?, parsed_at(row, 1)?)))?;
             let Some(((url, secret), agent)) = webhook.zip(agents::by_number(sql, agent)?) else {
                 sql.execute("UPDATE inbox SET call_at = NULL WHERE recipient = $1 AND call_at IS NOT NULL", &[&agent])?;
                 return Ok(None);
+            };
+            let only_channels = match sockets::takes_channels(sql, &agent, me)? {
+                Some(true) => return Ok(None),
+                socket => socket.is_some(),
             };
             let claimed = sql.first(
                 "UPDATE inbox SET call_at = $4, calls = calls + 1 WHERE number =

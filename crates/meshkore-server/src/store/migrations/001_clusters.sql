@@ -1,6 +1,6 @@
 -- `card`, `props` and `document` hold JSON as it is served, in which a NUL is escaped.
 
--- Taking a number locks its row, so numbers are in the order of their commits.
+-- Writes take turns, so numbers are in the order of their commits.
 CREATE TABLE counters (
     name  TEXT PRIMARY KEY,
     value BIGINT NOT NULL
@@ -49,7 +49,7 @@ CREATE TABLE posts (
 );
 CREATE INDEX posts_expiry ON posts (expires_at) WHERE expires_at IS NOT NULL;
 
--- What an operator changed from another process, for a running relay to act on.
+-- Changes that a running relay must act on, and may not have been told of.
 CREATE TABLE notices (
     number     BIGINT PRIMARY KEY,
     created_at BIGINT NOT NULL,

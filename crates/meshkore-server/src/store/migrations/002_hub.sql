@@ -16,6 +16,10 @@ CREATE TABLE agents (
     pubkey         BYTEA UNIQUE,
     webhook_url    BYTEA,
     webhook_secret TEXT,
+    -- Its socket, which counts only while that relay is alive.
+    socket                BIGINT,
+    socket_relay          BIGINT,
+    socket_takes_channels BIGINT,
     -- The row stays for a while, to keep its id reserved.
     deleted_at     BIGINT
 );

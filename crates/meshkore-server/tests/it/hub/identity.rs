@@ -28,7 +28,7 @@ async fn a_removed_agents_id_is_reserved_and_then_inherits_nothing() {
     ann.send("bob", json!({})).await;
     bob.send("ann", json!({})).await;
     let mut socket = ann.socket().await;
-    relay.operator().remove_agent("ann".parse().unwrap()).await.unwrap();
+    relay.operator().await.remove_agent("ann".parse().unwrap()).await.unwrap();
     while socket.next().await.is_some() {}
     relay.http.post("/agents", json!({"agent_id": "Ann"})).await.refused(409, "conflict");
 

@@ -3,7 +3,7 @@
 mod bus;
 mod identity;
 mod oracle;
-mod webhooks;
+pub(crate) mod webhooks;
 
 use serde_json::{Value, json};
 use tokio::net::TcpStream;

@@ -1,0 +1,65 @@
+"""Runs the fleet's checks, or those named: tests, conformance, migration, faults."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from faults import check_faults, check_migration
+from services import Nats, Postgres, Relay, free_port, round_robin
+
+# These look into a relay's own folder, or count on an exact and instant measure of storage.
+NEED_A_FOLDER = ["no_key_is_on_disk", "a_backup_is", "metrics_and_files", "a_full_relay", "share_the_folder"]
+# On a fleet, a socket that is closing does not wait for the acks that are still on their way.
+NEED_ONE_RELAY = ["after_what_came_before"]
+
+
+def check_tests(postgres: Postgres, nats: Nats) -> None:
+    """The tests of the store and the server once more, on PostgreSQL."""
+    environment = {**os.environ, "HEDGEROW_TEST_POSTGRES": postgres.url, "HEDGEROW_TEST_NATS": nats.url}
+    skipped = [word for name in NEED_A_FOLDER + NEED_ONE_RELAY for word in ("--skip", name)]
+    for package, filters in [("hedgerow-store", ["--ignored"]), ("meshkore-server", ["--include-ignored", *skipped])]:
+        subprocess.run([".ci/test-binary", package, *filters], env=environment, check=True)
+
+
+async def check_conformance(postgres: Postgres, nats: Nats) -> None:
+    """The protocols' black-box checks, through a round-robin proxy over two relays."""
+    async with AsyncExitStack() as stack:
+
+        async def fleet(name: str, *flags: str) -> str:
+            port = free_port()
+            url = f"http://127.0.0.1:{port}"
+            shared = ["--database", postgres.new_database(name), "--nats", nats.url, "--public-url", url, *flags]
+            relays = [stack.enter_context(Relay(*shared)).port for _ in range(2)]
+            stack.callback((await round_robin(port, relays)).close)
+            return url
+
+        plain = await fleet("plain")
+        unlimited = await fleet("unlimited", "--no-rate-limits", "--allow-private-webhooks")
+        hasty = await fleet("hasty", "--online-secs", "3", "--token-secs", "3")
+        tools = Path(os.environ["SHARED"], "tools")
+        for command in [["cluster-check", plain], ["hub-check", unlimited, "--guarded", plain, "--short-clock", hasty]]:
+            check = await asyncio.create_subprocess_exec(sys.executable, tools / command[0], *command[1:])
+            assert await check.wait() == 0, f"{command[0]} failed"
+
+
+def main() -> None:
+    wanted = sys.argv[1:] or ["tests", "conformance", "migration", "faults"]
+    with tempfile.TemporaryDirectory() as folder:
+        postgres, nats = Postgres(Path(folder)), Nats()
+        with postgres, nats:
+            if "tests" in wanted:
+                check_tests(postgres, nats)
+            if "conformance" in wanted:
+                asyncio.run(check_conformance(postgres, nats))
+            if "migration" in wanted:
+                asyncio.run(check_migration(postgres, nats, Path(folder, "relay")))
+            if "faults" in wanted:
+                asyncio.run(check_faults(postgres, nats))
+
+
+if __name__ == "__main__":
+    main()
