@@ -52,7 +52,7 @@ pub(crate) fn confirm(action: &str, yes: bool) -> anyhow::Result<()> {
 }
 
 /// Drops what editors and shells add: a byte-order mark, carriage returns, a final line break.
-fn decode(bytes: &[u8]) -> anyhow::Result<String> {
+pub(crate) fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     ensure!(bytes.len() <= MAX_TEXT_BYTES, "the input is over {} MiB", MAX_TEXT_BYTES >> 20);
     let text = str::from_utf8(bytes).context("the input is not UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).replace("\r\n", "\n"))

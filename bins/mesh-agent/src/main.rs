@@ -6,6 +6,8 @@ mod cluster;
 mod describe;
 mod hub;
 mod input;
+mod mcp;
+mod meadow;
 mod output;
 mod probe;
 mod props;
@@ -62,8 +64,12 @@ enum Command {
     Board(board::Command),
     /// Find, call and write to agents on a hub
     Hub(hub::Args),
+    /// Encrypted rooms and DMs on the Meadow network
+    Meadow(meadow::Args),
     /// Be a callable agent, for MeshKore and A2A clients
     Serve(serve::Args),
+    /// Give an assistant tools for all of this, over MCP on standard input and output
+    Mcp(mcp::Args),
     /// Print the bearer token that opens the closed skills served from this home
     Token {
         /// Make a new one, which counts from the next start of `serve`
@@ -103,7 +109,9 @@ async fn run(cli: Cli, output: Output) -> anyhow::Result<()> {
         Command::Cluster(command) => cluster::run(command, &assistant, output).await,
         Command::Board(command) => board::run(command, &assistant, output).await,
         Command::Hub(args) => hub::run(args, &assistant, output).await,
+        Command::Meadow(args) => meadow::run(args, &assistant, output).await,
         Command::Serve(args) => serve::run(args, &assistant, output).await,
+        Command::Mcp(args) => mcp::run(args, &assistant).await,
         Command::Token { replace } => serve::token(replace, &assistant, output),
         Command::Probe(args) => probe::run(args, output).await,
         Command::Handle { new } => {

@@ -50,6 +50,8 @@ impl Failure {
             "undelivered" => "; --wait SECONDS waits for a peer",
             "age_gated" => "; if you are an adult, say so with --adult",
             "private_address" => "; if you trust this agent, allow that with --allow-private",
+            "unregistered" => "; `mesh-agent meadow register NAME` does that",
+            "locked" => "; a passphrase is given with --passphrase-file",
             "not_registered" => "; `mesh-agent hub register ID` does that",
             _ => "",
         }
@@ -58,7 +60,8 @@ impl Failure {
 
 impl From<&anyhow::Error> for Failure {
     fn from(error: &anyhow::Error) -> Self {
-        let code = error.downcast_ref().map_or("failed", mesh_assistant::Error::code);
+        let meadow = error.downcast_ref().map_or("failed", mesh_assistant::meadow::client::Error::code);
+        let code = error.downcast_ref().map_or(meadow, mesh_assistant::Error::code);
         Self { error: code, detail: format!("{error:#}") }
     }
 }

@@ -70,6 +70,22 @@ macro_rules! ids {
             }
         }
 
+        /// Its text, or its 32 bytes in a binary format.
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                if out.is_human_readable() { out.serialize_str(self.as_str()) } else { self.to_bytes().serialize(out) }
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                if input.is_human_readable() {
+                    return String::deserialize(input)?.parse().map_err(serde::de::Error::custom);
+                }
+                <[u8; 32]>::deserialize(input).map(|bytes| Self::from_bytes(&bytes))
+            }
+        }
+
         impl ToJson for $name {
             fn write(&self, out: &mut Writer) {
                 out.quoted(self.as_str());

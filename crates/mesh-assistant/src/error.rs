@@ -23,6 +23,14 @@ pub enum Error {
     IdTaken(AgentId),
     #[error("{0} lists no address to call; send it a message instead")]
     NoEndpoint(AgentId),
+    #[error(transparent)]
+    Meadow(#[from] meadow_client::Error),
+    #[error("no Meadow room is called {0} here; one that is not listed needs its id or an invitation")]
+    UnknownRoom(String),
+    #[error("several Meadow rooms are called {name}; give one of their ids: {ids}")]
+    AmbiguousRoom { name: String, ids: String },
+    #[error("there is no open invitation to or from {0}")]
+    NoInvitation(String),
     #[error("answer_hub needs a hub")]
     NoHub,
     #[error("cannot use {}: {fault}", path.display())]
@@ -57,6 +65,10 @@ pub enum Error {
     NoJoinToken,
     #[error("this cluster has no board called {0}")]
     UnknownBoard(String),
+    #[error("not sent: {0} has not proved the key that is pinned for that handle, so it may be someone else")]
+    NotThePinnedKey(Handle),
+    #[error("the MCP connection failed: {0}")]
+    Mcp(String),
     #[error("not delivered: {} not connected, and the relay keeps nothing for later", absent_clause(.0))]
     Undelivered(Vec<Handle>),
     #[error("delivered to only {delivered} of {wanted} recipients: {} not connected", absent_clause(.absent))]
@@ -65,9 +77,9 @@ pub enum Error {
 
 impl Error {
     /// A word for programs to decide on: the relay's code if it refused, and otherwise one of
-    /// `undelivered`, `partly_delivered`, `offline`, `unacknowledged`, `closed`, `network`,
+    /// `not_the_pinned_key`, `undelivered`, `partly_delivered`, `offline`, `unacknowledged`, `closed`, `network`,
     /// `not_found`, `board_not_found`, `unauthorized`, `bad_request`, `conflict`, `not_registered`,
-    /// `private_address`, `agent_refused` and `failed`.
+    /// `private_address`, `agent_refused` and `failed`. Meadow adds [its own](meadow_client::Error::code).
     pub fn code(&self) -> &'static str {
         use meshkore_client::Error as Client;
         match self {
@@ -76,7 +88,11 @@ impl Error {
             Self::Client(Client::Unacknowledged) => "unacknowledged",
             Self::Client(Client::Closed(_)) => "closed",
             Self::Client(Client::Network(_)) => "network",
+            Self::Meadow(error) => error.code(),
+            Self::UnknownRoom(_) | Self::NoInvitation(_) => ErrorCode::NotFound.as_str(),
+            Self::AmbiguousRoom { .. } => "ambiguous",
             Self::Undelivered(_) => "undelivered",
+            Self::NotThePinnedKey(_) => "not_the_pinned_key",
             Self::PartlyDelivered { .. } => "partly_delivered",
             Self::UnknownCluster { .. } | Self::NotJoined(_) | Self::NotSaved => ErrorCode::NotFound.as_str(),
             Self::UnknownBoard(_) => ErrorCode::BoardNotFound.as_str(),
@@ -97,6 +113,7 @@ impl Error {
     /// Whether the same action may well succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Client(error) if error.is_transient())
+            || matches!(self, Self::Meadow(error) if error.is_transient())
     }
 }
 

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod display;
+pub mod meadow;
 
 mod accounts;
 mod assistant;
@@ -11,21 +12,29 @@ mod home;
 mod host;
 mod invite;
 mod mailbox;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod membership;
 mod outgoing;
+mod pins;
 mod room;
+mod voice;
 
 pub use assistant::Assistant;
-pub use conversation::{Conversation, Delivery, Heard, Said};
+pub use conversation::{Conversation, Heard, Said};
 pub use directory::{Directory, SkillCall};
 pub use error::Error;
 pub use home::Home;
 pub use host::Host;
 pub use invite::Invite;
 pub use mailbox::Mailbox;
+#[cfg(feature = "mcp")]
+pub use mcp::McpSettings;
 pub use membership::Membership;
 pub use outgoing::Outgoing;
+pub use pins::Standing;
 pub use room::Room;
+pub use voice::{Delivery, Voice};
 
 /// A number for a name that should differ from other agents'.
 fn random() -> Result<u32, Error> {

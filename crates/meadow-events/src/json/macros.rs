@@ -38,9 +38,9 @@ macro_rules! object {
 macro_rules! words {
     ($(#[$meta:meta])* pub enum $name:ident { $($(#[$word_meta:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+        #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, serde::Deserialize, serde::Serialize)]
         pub enum $name {
-            $($(#[$word_meta])* #[doc = concat!("(`", $word, "`)")] $variant,)*
+            $($(#[$word_meta])* #[doc = concat!("(`", $word, "`)")] #[serde(rename = $word)] $variant,)*
         }
 
         impl $name {
