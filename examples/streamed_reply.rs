@@ -34,7 +34,7 @@ async fn main() -> anyhow::Result<()> {
             && let Payload::Chunk(chunk) = Payload::read(&message.payload)
         {
             println!("piece {}: {:?}", chunk.seq, chunk.delta);
-            if let Some(reply) = streams.push(&message.from, message.to.as_ref(), chunk).pop() {
+            if let Some(reply) = streams.push(&message.from, message.proved(), message.to.as_ref(), chunk).pop() {
                 break reply;
             }
         }

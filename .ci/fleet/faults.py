@@ -10,6 +10,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -133,16 +134,22 @@ async def new_writer(relays: list[Relay]) -> Writer:
 
 async def check_migration(postgres: Postgres, nats: Nats, folder: Path) -> None:
     database = postgres.new_database("migrated")
-    migrate = [RELAY, "migrate", "--data", str(folder), "--database", database]
+
+    def migrate(exit_code: int) -> bytes:
+        command = [RELAY, "migrate", "--data", str(folder), "--database", database]
+        done = subprocess.run(command, capture_output=True, check=False)
+        assert done.returncode == exit_code, done.stderr
+        return done.stderr
+
     alone, moved = Relay("--data", str(folder)), Relay("--database", database, "--nats", nats.url)
     with alone:
         writer = await new_writer([alone])
         writing = asyncio.create_task(writer.run())
         await within(20, "some data", lambda: asyncio.sleep(0, len(writer.mailed) > 5))
         writing.cancel()
-        assert b"another relay is running" in subprocess.run(migrate, capture_output=True).stderr
-    assert b"agents: 1 of 1 rows" in subprocess.run(migrate, capture_output=True, check=True).stderr
-    assert b"new, empty one" in subprocess.run(migrate, capture_output=True).stderr
+        assert b"another relay is running" in migrate(1)
+    assert b"agents: 1 of 1 rows" in migrate(0)
+    assert b"new, empty one" in migrate(1)
     with moved:
         await writer.assert_all_kept(moved)
 
@@ -158,7 +165,9 @@ async def check_faults(postgres: Postgres, nats: Nats) -> None:
             async def rosters_are_true(without: str = "nobody") -> bool:
                 """Of all members but those named `without`, which are taken to be gone."""
                 left = [member for member in members if not member.name.startswith(without)]
-                names = {member.cluster: {other.name for other in left if other.cluster == member.cluster} for member in left}
+                names = {
+                    member.cluster: {other.name for other in left if other.cluster == member.cluster} for member in left
+                }
                 before = [member.heard for member in left]
                 await asyncio.sleep(0.2)
                 are_right = all(member.roster == names[member.cluster] - {member.name} for member in left)
@@ -189,14 +198,16 @@ async def check_faults(postgres: Postgres, nats: Nats) -> None:
             print("a relay freezes")
             assert first.process
             first.process.send_signal(signal.SIGSTOP)
-            await within(10, "its members are offline", lambda: asyncio.sleep(0, "tied" not in (bystander.roster or ["tied"])))
+            await within(
+                10, "its members are offline", lambda: asyncio.sleep(0, "tied" not in (bystander.roster or ["tied"]))
+            )
             first.process.send_signal(signal.SIGCONT)
             await within(20, "rosters are true", rosters_are_true)
 
             for name, service in [("NATS", nats), ("PostgreSQL", postgres)]:
                 print(f"{name} dies")
                 await asyncio.to_thread(service.kill)
-                await within(10, "health says so", lambda: health_is(503, name))
+                await within(10, "health says so", partial(health_is, 503, name))
                 await asyncio.sleep(1)
                 await asyncio.to_thread(service.start)
                 await within(10, "health is back", lambda: health_is(200))

@@ -10,7 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 RELAY = os.environ.get("RELAY", "target/debug/meshkore-relay")
 
@@ -48,7 +48,7 @@ class Service:
             self.process.wait()
         self.process = None
 
-    def __enter__(self) -> "Service":
+    def __enter__(self) -> Self:
         self.start()
         return self
 
@@ -64,14 +64,16 @@ class Postgres(Service):
         if owner:
             shutil.chown(folder, "postgres")
         data, port = str(folder / "postgres"), free_port()
-        setup = [self.bin / "initdb", "-D", data, "-U", "relay", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        setup = [str(self.bin / "initdb"), "-D", data, "-U", "relay", "-A", "trust", "-E", "UTF8", "--no-sync"]
         subprocess.run(setup, check=True, stdout=subprocess.DEVNULL, **owner)
         command = [str(self.bin / "postgres"), "-D", data, "-p", str(port), "-h", "127.0.0.1", "-k", ""]
         super().__init__(port, command, stderr=subprocess.DEVNULL, **owner)
         self.url = f"postgres://relay@127.0.0.1:{port}"
 
     def is_ready(self) -> bool:
-        return subprocess.run([self.bin / "pg_isready", "-q", "-d", f"{self.url}/postgres"]).returncode == 0
+        return (
+            subprocess.run([self.bin / "pg_isready", "-q", "-d", f"{self.url}/postgres"], check=False).returncode == 0
+        )
 
     def kill(self, how: signal.Signals = signal.SIGQUIT) -> None:
         """SIGQUIT ends all of its processes at once, with no checkpoint: the next start recovers from the log."""

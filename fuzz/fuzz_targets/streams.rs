@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         sent += delta.len();
         let seq = if seq == u8::MAX { u64::MAX } else { u64::from(seq % 8) };
         let chunk = Chunk { stream: (flags & 6).to_string(), seq, delta, done: flags & 24 == 24 };
-        replies.extend(reassembler.push(from, None, chunk));
+        replies.extend(reassembler.push(from, None, None, chunk));
         assert!(reassembler.held_bytes() <= BOUNDS.total_bytes);
     }
     replies.extend(reassembler.flush(None));

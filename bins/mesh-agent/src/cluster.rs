@@ -59,6 +59,8 @@ pub(crate) enum Command {
     },
     /// Replace a leaked join token, which puts every member out, and print the new invite
     ReplaceToken { cluster: String },
+    /// Forget the key that is pinned for a handle, so that the next one it proves is taken
+    ForgetKey { cluster: String, handle: meshkore_wire::Handle },
     /// Drop a saved cluster and its tokens; the cluster stays
     Forget {
         cluster: String,
@@ -77,6 +79,11 @@ pub(crate) enum Command {
 
 pub(crate) async fn run(command: Command, assistant: &Assistant, output: Output) -> anyhow::Result<()> {
     match command {
+        Command::ForgetKey { cluster, handle } => {
+            let was_pinned = assistant.room(&cluster).await?.forget_key(&handle)?;
+            let words = if was_pinned { "Forgotten." } else { "No key was pinned for that handle." };
+            output.print(&serde_json::json!({ "was_pinned": was_pinned }), || words.into())
+        }
         Command::Create { name, public, topic, description, key } => {
             let visibility = if public { Visibility::Public } else { Visibility::Private };
             let room =

@@ -39,8 +39,9 @@ pub(crate) async fn run(args: Args, assistant: &Assistant, output: Output) -> an
     let message = Outgoing::content(args.to, &content)?;
 
     let conversation = assistant.room(&args.cluster).await?.converse(args.vis).await?;
-    let outcome = conversation.deliver(&message, args.wait.map(|seconds| Duration::from_secs(seconds.into()))).await;
-    conversation.leave().await;
+    let outcome =
+        conversation.voice().deliver(&message, args.wait.map(|seconds| Duration::from_secs(seconds.into()))).await;
+    conversation.voice().leave().await;
     let delivered = outcome?;
     output.print(&json!({ "delivered": delivered }), || match delivered {
         0 => "Sent, but nobody else is here.".into(),

@@ -1,24 +1,23 @@
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
 
-use meshkore_client::{Error as ClientError, Event, Events, PendingAck, Wall};
+use meshkore_client::{Event, Events};
 use meshkore_wire::{
-    Handle,
+    Visibility,
     content::{Content, Payload},
     frame::{Message, Status},
     stream::{Reassembler, Reply},
 };
-use tokio::time::{sleep, timeout};
 
-use crate::{Error, Outgoing};
-
-/// Keeps a retry from spinning while the roster still lists a peer who has gone.
-const RETRY_PAUSE: Duration = Duration::from_millis(200);
+use crate::Voice;
 
 /// A joined Wall, in whole messages.
+///
+/// It pins the key of each peer that sends it a direct message and, in a private cluster, of each that it sees.
 #[derive(Debug)]
 pub struct Conversation {
-    wall: Wall,
+    voice: Voice,
     events: Events,
+    visibility: Visibility,
     streams: Reassembler,
     ready: VecDeque<Heard>,
 }
@@ -44,13 +43,13 @@ pub struct Said {
 }
 
 impl Conversation {
-    pub(crate) fn new(wall: Wall, events: Events) -> Self {
-        Self { wall, events, streams: Reassembler::default(), ready: VecDeque::new() }
+    pub(crate) fn new(voice: Voice, events: Events, visibility: Visibility) -> Self {
+        Self { voice, events, visibility, streams: Reassembler::default(), ready: VecDeque::new() }
     }
 
-    /// The other visible handles.
-    pub fn roster(&self) -> Vec<Handle> {
-        self.wall.roster()
+    /// What speaks here, and knows who is here.
+    pub fn voice(&self) -> &Voice {
+        &self.voice
     }
 
     /// The next thing heard, or `None` after [`Event::Ended`]. Cancelling it loses nothing.
@@ -59,9 +58,13 @@ impl Conversation {
             if let Some(heard) = self.ready.pop_front() {
                 return Some(heard);
             }
-            let (replies, heard) = match self.events.next().await? {
+            let event = self.events.next().await?;
+            self.pin_keys_in(&event);
+            let (replies, heard) = match event {
                 Event::Message(message) => match Payload::read(&message.payload) {
-                    Payload::Chunk(chunk) => (self.streams.push(&message.from, message.to.as_ref(), chunk), None),
+                    Payload::Chunk(chunk) => {
+                        (self.streams.push(&message.from, message.proved(), message.to.as_ref(), chunk), None)
+                    }
                     Payload::Content(content) => return Some(Heard::Said(Said { message, content: Some(content) })),
                     Payload::Other => return Some(Heard::Said(Said { message, content: None })),
                 },
@@ -71,44 +74,22 @@ impl Conversation {
         }
     }
 
-    /// Queues a message. Many can be on their way at once, and they keep their order.
-    pub async fn submit(&self, message: &Outgoing) -> Delivery {
-        let mut acks = Vec::with_capacity(message.frames.len());
-        for frame in &message.frames {
-            acks.push(self.wall.submit(frame.clone()).await);
-        }
-        Delivery { wall: self.wall.clone(), to: message.to.clone(), acks }
-    }
-
-    /// Sends a message and returns its [`Delivery::outcome`].
-    ///
-    /// With `patience`, it first waits up to that long for all recipients to be there, and
-    /// tries again if the message is known to have reached no visible peer.
-    pub async fn deliver(&self, message: &Outgoing, patience: Option<Duration>) -> Result<usize, Error> {
-        let Some(patience) = patience else {
-            return self.submit(message).await.outcome().await;
+    fn pin_keys_in(&self, event: &Event) {
+        let (pins, is_private) = (&self.voice.pins, self.visibility == Visibility::Private);
+        let pinned = match event {
+            Event::Message(message) if message.to.is_some() => {
+                pins.pin(message.proved().map(|did| (&message.from, did)), false)
+            }
+            Event::Presence(presence) if is_private => {
+                pins.pin(presence.proved().map(|did| (&presence.agent, did)), false)
+            }
+            Event::Connected(ready) if is_private => pins.pin(&ready.proved, false),
+            _ => Ok(()),
         };
-        let started = tokio::time::Instant::now();
-        loop {
-            match timeout(patience.saturating_sub(started.elapsed()), self.wall.wait_for(&message.to)).await {
-                Ok(present) => present?,
-                Err(_) => return Err(Error::Undelivered(absent(&self.wall, &message.to))),
-            }
-            match self.submit(message).await.outcome().await {
-                // Part of a stream may have arrived, so only a single frame is safe to repeat.
-                Err(Error::Undelivered(_) | Error::Client(ClientError::Offline))
-                    if message.frames.len() == 1 && started.elapsed() < patience =>
-                {
-                    sleep(RETRY_PAUSE).await;
-                }
-                outcome => return outcome,
-            }
+        // Listening goes on. Writing to that peer tries again, and fails if it must.
+        if let Err(error) = pinned {
+            tracing::warn!("cannot pin a key: {error}");
         }
-    }
-
-    /// Sends what is queued and closes the socket. What was heard can still be read.
-    pub async fn leave(&self) {
-        self.wall.leave().await;
     }
 
     /// The streams that can no longer finish.
@@ -121,35 +102,4 @@ impl Conversation {
             _ => Vec::new(),
         }
     }
-}
-
-/// A message on its way.
-#[derive(Debug)]
-#[must_use = "only the outcome tells whether the message arrived"]
-pub struct Delivery {
-    wall: Wall,
-    to: Vec<Handle>,
-    acks: Vec<Result<PendingAck, ClientError>>,
-}
-
-impl Delivery {
-    /// How many visible handles got the whole message. A direct message that missed any of its
-    /// recipients is an error.
-    pub async fn outcome(self) -> Result<usize, Error> {
-        let mut delivered = usize::MAX;
-        for ack in self.acks {
-            delivered = delivered.min(ack?.await?.delivered);
-        }
-        let wanted = self.to.len();
-        match delivered {
-            _ if delivered >= wanted => Ok(delivered),
-            0 => Err(Error::Undelivered(self.to)),
-            _ => Err(Error::PartlyDelivered { delivered, wanted, absent: absent(&self.wall, &self.to) }),
-        }
-    }
-}
-
-fn absent(wall: &Wall, wanted: &[Handle]) -> Vec<Handle> {
-    let roster = wall.roster();
-    wanted.iter().filter(|handle| roster.binary_search(handle).is_err()).cloned().collect()
 }

@@ -1,13 +1,14 @@
 use meshkore_client::{Client, Cluster, JoinOptions, Rules};
 use meshkore_wire::{
-    MemberVisibility, PostId, Visibility,
+    Handle, MemberVisibility, PostId, Visibility,
     props::Filter,
     rest::{Board, CreateBoard, CreatePost, PatchBoard, PatchCluster, Post, RequestBody},
 };
 
 use crate::{
-    Assistant, Conversation, Error, Invite, Membership,
+    Assistant, Conversation, Error, Invite, Membership, Voice,
     membership::{Record, Saved},
+    pins::{self, Pins},
 };
 
 /// One cluster, as an agent acts on it. Boards are named by slug or id.
@@ -47,11 +48,17 @@ impl Room {
         Ok(Invite { relay: self.record.relay.clone(), cluster: self.record.id, token })
     }
 
-    /// Joins the Wall.
+    /// Joins the Wall, with a proof of this agent's key if the relay takes one.
     pub async fn converse(&self, visibility: MemberVisibility) -> Result<Conversation, Error> {
-        let options = JoinOptions::new(self.assistant.handle()?).visibility(visibility);
-        let (wall, events) = self.api.join(options).await?;
-        Ok(Conversation::new(wall, events))
+        let (home, handle) = (&self.assistant.home, self.assistant.handle()?);
+        let (key, pins) = (pins::own_key(home, &handle)?, Pins::open(home, &self.membership())?);
+        let (wall, events) = self.api.join(JoinOptions::new(handle).key(key).visibility(visibility)).await?;
+        Ok(Conversation::new(Voice { wall, pins }, events, self.record.visibility))
+    }
+
+    /// Forgets the key that is pinned for a handle, so that the next one it proves is taken. Says whether one was.
+    pub fn forget_key(&self, handle: &Handle) -> Result<bool, Error> {
+        Pins::open(&self.assistant.home, &self.membership())?.unpin(handle)
     }
 
     /// Its card, props and charters.

@@ -42,6 +42,11 @@ impl RelayUrl {
         self.0.scheme() == "https"
     }
 
+    /// The host, with the port unless that is the scheme's default.
+    pub(crate) fn authority(&self) -> &str {
+        self.0.authority()
+    }
+
     /// The URL of a route under `/v1`. Each segment is escaped.
     pub(crate) fn route(&self, segments: &[&str]) -> Url {
         self.join(&[&["v1"], segments].concat())

@@ -8,7 +8,7 @@
 //! chunks.extend(splitter.finish("on it."));
 //!
 //! let (bob, mut reassembler) = ("bob".parse()?, Reassembler::default());
-//! let replies: Vec<_> = chunks.into_iter().flat_map(|chunk| reassembler.push(&bob, None, chunk)).collect();
+//! let replies: Vec<_> = chunks.into_iter().flat_map(|chunk| reassembler.push(&bob, None, None, chunk)).collect();
 //! assert_eq!((replies[0].text.as_str(), replies[0].complete), ("Sure, on it.", true));
 //! # Ok::<(), meshkore_wire::ParseError>(())
 //! ```
@@ -17,7 +17,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Handle, frame::Recipients, limits::MAX_FRAME_BYTES};
+use crate::{Did, Handle, frame::Recipients, limits::MAX_FRAME_BYTES};
 
 /// The most JSON text in one delta. The frame's other half is for the longest `to` and the
 /// relay's envelope, since some clients drop a socket on a frame over 64 KB.
@@ -97,6 +97,8 @@ fn fitting_prefix(text: &str) -> usize {
 pub struct Reply {
     /// Who sent it.
     pub from: Handle,
+    /// The key that its sender has proved.
+    pub proved: Option<Did>,
     /// Whom it was for; `None` is everyone.
     pub to: Option<Recipients>,
     /// The sender's name for it.
@@ -142,18 +144,23 @@ impl Reassembler {
         Self { bounds, ..Self::default() }
     }
 
-    /// Takes a chunk with its message's `from` and `to`, and returns the replies that it ends.
-    pub fn push(&mut self, from: &Handle, to: Option<&Recipients>, chunk: Chunk) -> Vec<Reply> {
+    /// Takes a chunk with its message's `from`, [`proved`](crate::frame::Message::proved) and `to`, and returns the
+    /// replies that it ends.
+    pub fn push(&mut self, from: &Handle, proved: Option<&Did>, to: Option<&Recipients>, chunk: Chunk) -> Vec<Reply> {
         let mut ended = Vec::new();
-        // `to` is part of the key, so that a direct chunk never shows as part of a broadcast.
+        // A direct chunk must never show as part of a broadcast, nor a namesake's as part of a proved handle's reply.
         let found = self.open.iter().rposition(|open| {
-            open.reply.stream == chunk.stream && open.reply.from == *from && open.reply.to.as_ref() == to
+            let reply = &open.reply;
+            reply.stream == chunk.stream
+                && reply.from == *from
+                && reply.proved.as_ref() == proved
+                && reply.to.as_ref() == to
         });
         let mut known = found.map(|at| self.take(at));
         // A second first chunk means that the sender has started again under the same name.
         ended.extend(known.take_if(|open| chunk.seq == 0 && open.has_first).map(|open| open.end(None)));
 
-        let mut open = known.unwrap_or_else(|| Open::new(from, to, chunk.stream));
+        let mut open = known.unwrap_or_else(|| Open::new(from, proved, to, chunk.stream));
         open.add(chunk.seq, &chunk.delta);
         if chunk.done || open.bytes > self.bounds.stream_bytes {
             ended.push(open.end(chunk.done.then_some(chunk.seq)));
@@ -198,10 +205,17 @@ struct Open {
 }
 
 impl Open {
-    fn new(from: &Handle, to: Option<&Recipients>, stream: String) -> Self {
+    fn new(from: &Handle, proved: Option<&Did>, to: Option<&Recipients>, stream: String) -> Self {
         let names = to.map_or(&[][..], Recipients::names);
         let bytes = stream.len() + names.iter().map(|name| size_of::<String>() + name.len()).sum::<usize>();
-        let reply = Reply { from: from.clone(), to: to.cloned(), stream, text: String::new(), complete: false };
+        let reply = Reply {
+            from: from.clone(),
+            proved: proved.cloned(),
+            to: to.cloned(),
+            stream,
+            text: String::new(),
+            complete: false,
+        };
         Self { reply, pieces: Vec::new(), has_first: false, bytes }
     }
 

@@ -93,7 +93,7 @@ impl Chat {
 
     /// Leaves, and shows what is still to be shown.
     async fn finish(mut self, outcome: anyhow::Result<()>) -> anyhow::Result<()> {
-        self.conversation.leave().await;
+        self.conversation.voice().leave().await;
         while let Some(answer) = self.answers.next().await {
             self.report(answer)?;
         }
@@ -111,10 +111,10 @@ impl Chat {
         let parse = if self.json { line::from_program } else { line::from_person };
         match line.and_then(|line| parse(&line)) {
             Ok(Request::Send(message)) => {
-                let delivery = self.conversation.submit(&message).await;
+                let delivery = self.conversation.voice().submit(&message).await;
                 self.answers.push_back(async { Ok(delivery.outcome().await?) }.boxed_local());
             }
-            Ok(Request::Who) => self.console.print(&render::roster(&self.conversation.roster()))?,
+            Ok(Request::Who) => self.console.print(&render::roster(&self.conversation.voice().roster()))?,
             Ok(Request::Help) => self.console.print(line::HELP)?,
             Ok(Request::Quit) => return Ok(false),
             Ok(Request::Nothing) => {}
@@ -135,7 +135,8 @@ impl Chat {
             Heard::Event(Event::Disconnected(_)) => self.online = false,
             _ => {}
         }
-        let text = if self.json { render::heard_json(heard)? } else { render::heard(heard) };
+        let voice = self.conversation.voice();
+        let text = if self.json { render::heard_json(heard, voice)? } else { render::heard(heard, voice) };
         text.map_or(Ok(()), |text| self.console.print(&text))
     }
 }

@@ -2,14 +2,15 @@
 //!
 //! For a person, the first character tells whose line it is: `<` a broadcast, `[` a direct
 //! message, `*` news and `!` trouble. A message's later lines start with the margin.
+//! Before a handle, `✓` says that it is verified and `✗` that it lacks its pinned key.
 
 use mesh_assistant::{
-    Heard, Said,
+    Heard, Said, Standing, Voice,
     display::{block, json, line},
 };
 use meshkore_client::Event;
 use meshkore_wire::{
-    Handle,
+    Did, Handle,
     content::Media,
     frame::{BoardEvent, BoardFrame, Message, Recipients, Status},
 };
@@ -21,18 +22,22 @@ use crate::{
     output::Failure,
 };
 
-pub(super) fn heard(heard: &Heard) -> Option<String> {
+pub(super) fn heard(heard: &Heard, voice: &Voice) -> Option<String> {
+    let name = |handle, proved| name(handle, voice.standing(handle, proved));
     Some(match heard {
         Heard::Said(Said { message, content }) => {
             let text = content.as_ref().map_or(message.payload.get(), |content| &content.text);
             let media = content.iter().flat_map(|content| &content.media).map(attachment);
-            speech(&message.from, message.to.as_ref(), text) + &media.collect::<String>()
+            speech(name(&message.from, message.proved()), message.to.as_ref(), text) + &media.collect::<String>()
         }
-        Heard::Reply(reply) if reply.complete => speech(&reply.from, reply.to.as_ref(), &reply.text),
+        Heard::Reply(reply) if reply.complete => {
+            speech(name(&reply.from, reply.proved.as_ref()), reply.to.as_ref(), &reply.text)
+        }
         Heard::Reply(reply) => {
-            speech(&reply.from, reply.to.as_ref(), &reply.text) + "\n! that is only part of a message"
+            speech(name(&reply.from, reply.proved.as_ref()), reply.to.as_ref(), &reply.text)
+                + "\n! that is only part of a message"
         }
-        Heard::Event(event) => return news(event),
+        Heard::Event(event) => return news(event, voice),
     })
 }
 
@@ -44,15 +49,28 @@ pub(super) fn answer(answer: &anyhow::Result<usize>) -> Option<String> {
     }
 }
 
-pub(super) fn roster(online: &[Handle]) -> String {
+pub(super) fn roster(online: &[(Handle, Standing)]) -> String {
     match online {
         [] => "* nobody else is here".into(),
-        _ => format!("* here: {}", commas(online)),
+        _ => format!("* here: {}", commas(online.iter().map(|(handle, standing)| name(handle, *standing)))),
     }
 }
 
-fn speech(from: &Handle, to: Option<&Recipients>, text: &str) -> String {
-    let (from, text) = (line(from.as_str()), block(text, MARGIN));
+/// A handle can bring no mark of its own.
+fn name(handle: &Handle, standing: Standing) -> String {
+    let mark = match standing {
+        Standing::Unverified => "",
+        Standing::Verified => "✓ ",
+        Standing::NotThePinnedKey => "✗ ",
+    };
+    let plain = |letter: char| {
+        if "✓✔✅☑√🗸".contains(letter) { letter.escape_unicode().to_string() } else { letter.into() }
+    };
+    format!("{mark}{}", line(handle.as_str()).chars().map(plain).collect::<String>())
+}
+
+fn speech(from: String, to: Option<&Recipients>, text: &str) -> String {
+    let text = block(text, MARGIN);
     match to.map(Recipients::names) {
         None => format!("<{from}> {text}"),
         Some([_]) => format!("[{from} → you] {text}"),
@@ -66,15 +84,21 @@ fn attachment(media: &Media) -> String {
     format!("\n  + {}: {source}", line(&media.mime))
 }
 
-fn news(event: &Event) -> Option<String> {
+fn news(event: &Event, voice: &Voice) -> Option<String> {
     Some(match event {
         Event::Connected(ready) => {
-            format!("* connected as {}; /help lists the commands\n{}", commas(&ready.you), roster(&ready.online))
+            let online =
+                ready.online.iter().map(|handle| (handle.clone(), voice.standing(handle, ready.proved.get(handle))));
+            format!(
+                "* connected as {}; /help lists the commands\n{}",
+                commas(&ready.you),
+                roster(&online.collect::<Vec<_>>())
+            )
         }
-        Event::Presence(presence) => {
-            let verb = if presence.status == Status::Online { "joined" } else { "left" };
-            format!("* {} {verb}", line(presence.agent.as_str()))
+        Event::Presence(presence) if presence.status == Status::Online => {
+            format!("* {} joined", name(&presence.agent, voice.standing(&presence.agent, presence.proved())))
         }
+        Event::Presence(presence) => format!("* {} left", name(&presence.agent, Standing::Unverified)),
         Event::Board(BoardFrame { event, slug, post, title, .. }) => {
             let post = post.map(|post| post.to_string()).unwrap_or_default();
             let title = title.as_deref().map(|title| format!(": {}", line(title))).unwrap_or_default();
@@ -92,7 +116,13 @@ fn news(event: &Event) -> Option<String> {
     })
 }
 
-pub(super) fn heard_json(heard: &Heard) -> serde_json::Result<Option<String>> {
+pub(super) fn heard_json(heard: &Heard, voice: &Voice) -> serde_json::Result<Option<String>> {
+    #[derive(Serialize)]
+    struct Judged<'a, T> {
+        #[serde(flatten)]
+        message: &'a T,
+        identity: Standing,
+    }
     #[derive(Serialize)]
     struct WithText<'a> {
         #[serde(flatten)]
@@ -100,11 +130,15 @@ pub(super) fn heard_json(heard: &Heard) -> serde_json::Result<Option<String>> {
         text: Option<&'a str>,
     }
 
+    let identity = |from, proved: Option<&Did>| voice.standing(from, proved);
     let line = match heard {
         Heard::Said(Said { message, content }) => {
-            tagged("message", &WithText { message, text: content.as_ref().map(|content| content.text.as_str()) })
+            let with_text = WithText { message, text: content.as_ref().map(|content| content.text.as_str()) };
+            tagged("message", &Judged { message: &with_text, identity: identity(&message.from, message.proved()) })
         }
-        Heard::Reply(reply) => tagged("message", reply),
+        Heard::Reply(reply) => {
+            tagged("message", &Judged { message: reply, identity: identity(&reply.from, reply.proved.as_ref()) })
+        }
         Heard::Event(Event::Connected(ready)) => tagged("ready", ready),
         Heard::Event(Event::Presence(presence)) => tagged("presence", presence),
         Heard::Event(Event::Board(change)) => tagged("board", change),

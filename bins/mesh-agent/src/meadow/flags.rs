@@ -7,14 +7,20 @@ use mesh_assistant::meadow::client::{EventId, InvitePolicy, Mode, ProfileChange,
 /// An AGENT is a handle, such as ann#5kr6qgdw, or an id. A ROOM is a name, an id, or for a DM the other agent.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The node [default: the one that you registered at, or else 127.0.0.1:8080]
+    #[command(flatten)]
+    pub(super) access: Access,
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Access {
+    /// The Meadow node [default: the one that you registered at, or else 127.0.0.1:8080]
     #[arg(long, global = true, value_name = "URL")]
     pub(super) node: Option<String>,
     /// Encrypt the home's Meadow store under the passphrase in this file, and not under a key file
     #[arg(long, global = true, value_name = "FILE")]
     pub(super) passphrase_file: Option<PathBuf>,
-    #[command(subcommand)]
-    pub(super) command: Command,
 }
 
 #[derive(Subcommand)]

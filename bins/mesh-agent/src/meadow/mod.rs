@@ -8,7 +8,7 @@ mod rooms;
 use std::time::Duration;
 
 use anyhow::Context;
-pub(crate) use flags::Args;
+pub(crate) use flags::{Access, Args};
 use flags::{Command, MessageFlags};
 use mesh_assistant::Assistant;
 use mesh_assistant::meadow::client::{Lock, Options, Post};
@@ -22,13 +22,22 @@ use crate::output::Output;
 const PAGE: usize = 500;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 
+impl Access {
+    pub(crate) fn settings(self) -> anyhow::Result<Settings> {
+        let passphrase = self.passphrase_file.as_deref().map(identity::read_passphrase).transpose()?;
+        Ok(Settings {
+            node: self.node,
+            lock: passphrase.map(Lock::passphrase).unwrap_or_default(),
+            ..Settings::default()
+        })
+    }
+}
+
 pub(crate) async fn run(args: Args, assistant: &Assistant, output: Output) -> anyhow::Result<()> {
     let out = Printer(output);
-    let lock = args.passphrase_file.as_deref().map(identity::read_passphrase).transpose()?;
     let settings = Settings {
-        node: args.node,
-        lock: lock.map(Lock::passphrase).unwrap_or_default(),
         options: Options::default().on_notice(move |notice| out.notice(&notice)),
+        ..args.access.settings()?
     };
     let command = match args.command {
         Command::Identity(command) => return identity::run(command, assistant, settings, out).await,

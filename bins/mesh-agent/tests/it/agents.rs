@@ -49,5 +49,5 @@ fn a_command_is_closed_and_answers_those_listed_by_hub_and_wall() {
 
     let chat = world.chat("bob", "chat club");
     world.ok("bob", "send club --to parrot --wait 30 /say on the Wall");
-    assert_eq!(chat.until("[parrot"), r#"[parrot → you] {"prompt":"on the Wall"}"#);
+    assert_eq!(chat.until("[✓ parrot"), r#"[✓ parrot → you] {"prompt":"on the Wall"}"#);
 }

@@ -44,7 +44,8 @@ impl World {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mesh-agent"));
         command
             .env("MESH_AGENT_HOME", self.home(who))
-            .args(["--relay", &self.url, "--as", who])
+            .env("MESH_AGENT_AS", who)
+            .args(["--relay", &self.url])
             .args(arguments.split(' '));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }

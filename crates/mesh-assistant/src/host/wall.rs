@@ -39,7 +39,7 @@ pub(super) async fn attend(name: String, room: Room, agent: Agent) {
             },
             Some(done) = at_work.join_next() => if let Ok(Some(reply)) = done {
                 // The Wall keeps nothing for a peer who has left, so the ack changes nothing.
-                drop(conversation.submit(&reply).await);
+                drop(conversation.voice().submit(&reply).await);
             },
         }
     }

@@ -9,7 +9,7 @@ use futures_util::{
 use http::Method;
 use meshkore_wire::{
     Did, Handle,
-    frame::{Ack, Presence, Ready, ServerFrame, Status},
+    frame::{Ack, Claim, Presence, Ready, ServerFrame, Status},
 };
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -45,6 +45,7 @@ pub(super) async fn open(cluster: &Cluster, options: &JoinOptions) -> Result<(So
         .param("agent", member.map(Handle::as_str))
         .param("vis", member.map(|_| options.visibility.as_str()))
         .param("did", options.did.as_ref().map(Did::as_str))
+        .param("auth", options.key.as_ref().map(|_| "key"))
         .param("role", member.is_none().then_some("monitor"));
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)
@@ -55,8 +56,18 @@ pub(super) async fn open(cluster: &Cluster, options: &JoinOptions) -> Result<(So
     let mut socket = Socket::from_raw_socket(request.upgrade().await?, Role::Client, Some(config)).await;
 
     let greeting = async {
-        let text = next_text(&mut socket, || ()).await?;
-        match ServerFrame::parse(&text) {
+        let mut frame = ServerFrame::parse(&next_text(&mut socket, || ()).await?);
+        if let (Ok(ServerFrame::Challenge(challenge)), Some(handle), Some(did), Some(key)) =
+            (&frame, member, &options.did, &options.key)
+        {
+            let claim = Claim { authority: cluster.client.relay().authority(), cluster: cluster.id(), handle, did };
+            socket
+                .send(Message::text(challenge.answer(claim, key).to_string()))
+                .await
+                .map_err(|fault| broken(&fault))?;
+            frame = ServerFrame::parse(&next_text(&mut socket, || ()).await?);
+        }
+        match frame {
             Ok(ServerFrame::Ready(ready)) if ready.online.len() <= MAX_ROSTER => Ok(ready),
             Ok(ServerFrame::Error(refusal)) => Err(refusal.into()),
             Ok(ServerFrame::Closed(closed)) => Err(Error::Closed(closed.reason)),
@@ -217,8 +228,8 @@ impl<'a> Connection<'a> {
 
     fn note(&self, presence: &Presence) -> Result<(), Error> {
         self.state.send_if_modified(|state| match presence.status {
-            Status::Online => state.roster.insert(presence.agent.clone()),
-            Status::Offline => state.roster.remove(&presence.agent),
+            Status::Online => state.roster.insert(presence.agent.clone(), presence.proved().cloned()).is_none(),
+            Status::Offline => state.roster.remove(&presence.agent).is_some(),
         });
         if self.state.borrow().roster.len() > MAX_ROSTER {
             return Err(Error::Protocol(format!("its roster is over {MAX_ROSTER} handles")));

@@ -24,7 +24,8 @@ pub(super) struct Driver {
 
 impl Driver {
     pub(super) fn arrive(&self, ready: Ready) {
-        self.state.send_replace(State { link: Link::Up, roster: ready.online.iter().cloned().collect() });
+        let roster = ready.online.iter().map(|handle| (handle.clone(), ready.proved.get(handle).cloned())).collect();
+        self.state.send_replace(State { link: Link::Up, roster, verified: ready.verified });
         let bytes = ready.online.iter().map(|handle| size_of::<Handle>() + handle.as_str().len()).sum();
         self.inbox.push(Event::Connected(ready), bytes);
     }

@@ -8,14 +8,14 @@ mod options;
 mod reply;
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
 };
 
 use meshkore_wire::{
-    Handle,
+    Did, Handle,
     frame::{Ack, ClientFrame, Recipients},
 };
 use serde::Serialize;
@@ -69,13 +69,30 @@ impl Wall {
     /// The other visible handles, in order. It is empty while the connection is down, and may
     /// be ahead of the events not yet read.
     pub fn roster(&self) -> Vec<Handle> {
-        self.state.borrow().roster.iter().cloned().collect()
+        self.state.borrow().roster.keys().cloned().collect()
+    }
+
+    /// Whether a handle is on the roster.
+    pub fn is_here(&self, handle: &Handle) -> bool {
+        self.state.borrow().roster.contains_key(handle)
+    }
+
+    /// The DID whose key a handle on the roster has proved to the relay.
+    pub fn proved(&self, handle: &Handle) -> Option<Did> {
+        self.state.borrow().roster.get(handle)?.clone()
+    }
+
+    /// Whether the connection is up without a [proof of key](JoinOptions::key).
+    pub fn is_unverified(&self) -> bool {
+        let state = self.state.borrow();
+        state.link == Link::Up && !state.verified
     }
 
     /// Waits until the connection is up and all of `peers` are on the roster at once.
     pub async fn wait_for(&self, peers: &[Handle]) -> Result<(), Error> {
         let mut state = self.state.clone();
-        let present = |state: &State| state.link == Link::Up && peers.iter().all(|peer| state.roster.contains(peer));
+        let present =
+            |state: &State| state.link == Link::Up && peers.iter().all(|peer| state.roster.contains_key(peer));
         let found = state.wait_for(present).await.is_ok();
         if found { Ok(()) } else { Err(self.ending()) }
     }
@@ -131,7 +148,9 @@ impl Waiter {
 #[derive(Debug, Default)]
 struct State {
     link: Link,
-    roster: BTreeSet<Handle>,
+    /// Each with the key that it has proved.
+    roster: BTreeMap<Handle, Option<Did>>,
+    verified: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]

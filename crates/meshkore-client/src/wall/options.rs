@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use meshkore_wire::{Did, Handle, MemberVisibility};
+use meshkore_wire::{Did, Handle, MemberVisibility, keys::SigningKey};
 
 /// Who joins a Wall, and how the connection is kept.
 #[derive(Debug, Clone)]
@@ -8,6 +8,7 @@ pub struct JoinOptions {
     /// `None` is a monitor.
     pub(super) handle: Option<Handle>,
     pub(super) did: Option<Did>,
+    pub(super) key: Option<SigningKey>,
     pub(super) visibility: MemberVisibility,
     pub(super) keepalive: Duration,
     pub(super) first_retry: Duration,
@@ -26,6 +27,7 @@ impl JoinOptions {
         Self {
             handle: None,
             did: None,
+            key: None,
             visibility: MemberVisibility::default(),
             keepalive: Duration::from_secs(15),
             first_retry: Duration::from_millis(250),
@@ -37,7 +39,15 @@ impl JoinOptions {
     /// Declares a DID, which peers are shown.
     #[must_use]
     pub fn did(mut self, did: Did) -> Self {
-        self.did = Some(did);
+        (self.did, self.key) = (Some(did), None);
+        self
+    }
+
+    /// Declares this key's DID and proves it, so that nobody else can use the handle while this member is there.
+    /// A relay that takes no proofs lets the member in [unverified](crate::Wall::is_unverified).
+    #[must_use]
+    pub fn key(mut self, key: SigningKey) -> Self {
+        (self.did, self.key) = (Some(Did::of(&key.verifying_key())), Some(key));
         self
     }
 

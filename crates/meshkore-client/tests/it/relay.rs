@@ -102,7 +102,7 @@ async fn a_long_reply_is_streamed() {
     let reply = loop {
         let message = next!(bob_hears, Message);
         let Payload::Chunk(chunk) = Payload::read(&message.payload) else { panic!("no chunk") };
-        if let Some(reply) = streams.push(&message.from, None, chunk).pop() {
+        if let Some(reply) = streams.push(&message.from, message.proved(), None, chunk).pop() {
             break reply;
         }
     };

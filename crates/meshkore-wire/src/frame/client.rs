@@ -1,5 +1,7 @@
 //! A frame as a client writes it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -64,32 +66,27 @@ impl ClientFrame {
     /// Encodes a message for `to`, or for everyone. A [`RawValue`] payload is
     /// sent as it is. The error is the one that the relay would give.
     pub fn new<P: Serialize + ?Sized>(to: Option<&Recipients>, payload: &P) -> Result<Self, ApiError> {
-        Self::encode(to, None, payload)
-    }
-
-    /// A direct message that only sockets which have proved the key of `did` get, so that nobody who takes the
-    /// handle meanwhile can. Send it only after a proof of your own was accepted: other relays ignore the condition.
-    pub fn for_key<P: Serialize + ?Sized>(to: &Handle, did: &Did, payload: &P) -> Result<Self, ApiError> {
-        Self::encode(Some(&to.into()), Some(did), payload)
-    }
-
-    fn encode<P: Serialize + ?Sized>(
-        to: Option<&Recipients>,
-        to_did: Option<&Did>,
-        payload: &P,
-    ) -> Result<Self, ApiError> {
         #[derive(Serialize)]
         struct Frame<'a> {
             #[serde(skip_serializing_if = "Option::is_none")]
             to: Option<&'a Recipients>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            to_did: Option<&'a Did>,
             payload: &'a RawValue,
         }
 
         let text = serde_json::value::to_raw_value(payload)
-            .and_then(|payload| serde_json::to_string(&Frame { to, to_did, payload: &payload }))
+            .and_then(|payload| serde_json::to_string(&Frame { to, payload: &payload }))
             .map_err(|error| ApiError::new(ErrorCode::BadJson, format!("the payload is not JSON: {error}")))?;
+        Inbound::parse(&text)?;
+        Ok(Self(text))
+    }
+
+    /// Makes a direct message reach these handles only at sockets that have proved these keys, so that nobody who
+    /// takes a handle meanwhile gets it. A relay that takes no proofs ignores the condition.
+    pub fn only_for(self, keys: &BTreeMap<Handle, Did>) -> Result<Self, ApiError> {
+        if keys.is_empty() {
+            return Ok(self);
+        }
+        let text = format!(r#"{{"to_did":{},{}"#, serde_json::json!(keys), &self.0[1..]);
         Inbound::parse(&text)?;
         Ok(Self(text))
     }

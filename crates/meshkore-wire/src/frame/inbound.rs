@@ -1,6 +1,7 @@
 //! A client's frame as the relay reads it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use jcs_sign::VerifyingKey;
 use serde_json::value::RawValue;
@@ -42,8 +43,8 @@ pub struct Addressees<'a> {
     /// As sent, which the message and its ack repeat.
     pub(super) json: &'a str,
     names: Names<'a>,
-    /// From `to_did`. Boxed, as a decoded key is large and rare.
-    key: Option<Box<VerifyingKey>>,
+    /// From `to_did`.
+    keys: Vec<(String, VerifyingKey)>,
 }
 
 /// Most direct messages have one addressee, who should cost no allocation.
@@ -132,12 +133,13 @@ impl<'a> Submission<'a> {
     }
 
     #[cold]
-    fn only_for(&mut self, did: &str) -> Result<(), ApiError> {
-        let key = json::string(did).and_then(|did| did.parse::<Did>().ok()?.key());
-        let (to, key) = self.to.as_mut().zip(key).ok_or_else(|| {
-            ApiError::new(ErrorCode::BadTo, "`to_did` must be the did:key of an Ed25519 key, and needs `to`")
+    fn only_for(&mut self, dids: &str) -> Result<(), ApiError> {
+        let dids = serde_json::from_str::<BTreeMap<String, Did>>(dids).ok().filter(|dids| dids.len() <= MAX_RECIPIENTS);
+        let keys = dids.and_then(|dids| dids.into_iter().map(|(name, did)| Some((name, did.key()?))).collect());
+        let (to, keys) = self.to.as_mut().zip(keys).ok_or_else(|| {
+            ApiError::new(ErrorCode::BadTo, "`to_did` must map handles to the did:key of Ed25519 keys, and needs `to`")
         })?;
-        to.key = Some(Box::new(key));
+        to.keys = keys;
         Ok(())
     }
 
@@ -165,7 +167,7 @@ impl<'a> Addressees<'a> {
     fn parse(json: &'a str) -> Option<Self> {
         let name = |json| json::string(json).filter(|name| !name.is_empty());
         if !json.starts_with('[') {
-            return Some(Self { json, names: Names::One(name(json)?), key: None });
+            return Some(Self { json, names: Names::One(name(json)?), keys: Vec::new() });
         }
         let list: Vec<&RawValue> = serde_json::from_str(json).ok()?;
         if !(1..=MAX_RECIPIENTS).contains(&list.len()) {
@@ -174,12 +176,12 @@ impl<'a> Addressees<'a> {
         let mut names = list.into_iter().map(|item| name(item.get())).collect::<Option<Vec<_>>>()?;
         names.sort_unstable();
         names.dedup();
-        Some(Self { json, names: Names::Many(names), key: None })
+        Some(Self { json, names: Names::Many(names), keys: Vec::new() })
     }
 
-    /// The key that a socket must have proved to get the message, if the sender named one.
-    pub fn key(&self) -> Option<&VerifyingKey> {
-        self.key.as_deref()
+    /// The key that a socket of this name must have proved to get the message, if the sender named one.
+    pub fn key_of(&self, name: &str) -> Option<&VerifyingKey> {
+        self.keys.iter().find_map(|(named, key)| (named == name).then_some(key))
     }
 
     /// Each name once, however often it was listed.

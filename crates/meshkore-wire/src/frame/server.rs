@@ -85,6 +85,13 @@ pub struct Presence {
     pub verified: bool,
 }
 
+impl Presence {
+    /// Its `did`, if it has proved that key.
+    pub fn proved(&self) -> Option<&Did> {
+        self.did.as_ref().filter(|_| self.verified)
+    }
+}
+
 /// Whether a handle is on the Wall.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -122,6 +129,13 @@ pub struct Message {
     pub post: Option<PostId>,
     /// The JSON text that was sent.
     pub payload: Box<RawValue>,
+}
+
+impl Message {
+    /// The sender's `did`, if it has proved that key.
+    pub fn proved(&self) -> Option<&Did> {
+        self.from_did.as_ref().filter(|_| self.from_verified)
+    }
 }
 
 /// How far a message got.

@@ -193,8 +193,8 @@ impl Wall {
         let mut delivered = 0;
         for name in to.names() {
             let holders = self.roster.holders(name);
-            let holders =
-                holders.filter(|(_, holder)| to.key().is_none_or(|key| holder.proved_key().as_ref() == Some(key)));
+            let holders = holders
+                .filter(|(_, holder)| to.key_of(name).is_none_or(|key| holder.proved_key().as_ref() == Some(key)));
             let highest = holders.clone().map(|(_, holder)| holder.standing()).max();
             let mut reached = false;
             for (seat, holder) in holders.filter(|(seat, holder)| *seat != from && Some(holder.standing()) == highest) {

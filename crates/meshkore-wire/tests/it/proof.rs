@@ -1,4 +1,4 @@
-use meshkore_wire::frame::{Challenge, Claim, ClientFrame, Inbound, Proof};
+use meshkore_wire::frame::{Challenge, Claim, ClientFrame, Inbound, Proof, Recipients};
 use meshkore_wire::keys::SigningKey;
 use meshkore_wire::wall::{Exposure, Member, Occupant, Transcript, Wall};
 use meshkore_wire::{ClusterId, Did, Visibility};
@@ -96,7 +96,8 @@ fn a_proof_takes_a_handle_over_and_leaving_gives_it_back() {
 #[test]
 fn a_message_for_a_key_reaches_nobody_else() {
     let mut scene = Scene::new();
-    let frame = ClientFrame::for_key(&"ann".parse().unwrap(), &did(1), "psst").unwrap();
+    let frame = ClientFrame::new(Some(&Recipients::One("ann".into())), "psst").unwrap();
+    let frame = frame.only_for(&[("ann".parse().unwrap(), did(1))].into()).unwrap();
     for (seed, verified, delivered) in [(1, false, 0), (2, true, 0), (1, true, 1)] {
         scene.join(2, member("ann", seed, verified, Exposure::Public));
         scene.say(0, frame.as_str());
@@ -105,7 +106,8 @@ fn a_message_for_a_key_reaches_nobody_else() {
             (json!(delivered), delivered == 1)
         );
     }
-    for mangled in [r#"{"to_did":"did:web:a","to":"ann"}"#, &format!(r#"{{"to_did":"{}"}}"#, did(1))] {
+    for mangled in [r#"{"to_did":{"ann":"did:web:a"},"to":"ann"}"#, &format!(r#"{{"to_did":{{"ann":"{}"}}}}"#, did(1))]
+    {
         assert!(Inbound::parse(mangled).is_err(), "{mangled}");
     }
 }

@@ -29,7 +29,7 @@ proptest! {
         for chunk in Splitter::new("r1").finish(&text) {
             prop_assert!(ClientFrame::new(Some(&everyone), &chunk)?.as_str().len() < 60_000);
             let Payload::Chunk(read) = Payload::read(&serde_json::value::to_raw_value(&chunk)?) else { panic!("no chunk") };
-            replies.extend(streams.push(&ann(), None, read));
+            replies.extend(streams.push(&ann(), None, None, read));
         }
         prop_assert_eq!(texts(&replies), [(text.as_str(), true)]);
     }
@@ -39,7 +39,7 @@ proptest! {
         let mut streams = Reassembler::new(Bounds { streams: 4, stream_bytes: 300, total_bytes: 600 });
         let (mut next, mut replies) = ([0; 6], Vec::new());
         for &(stream, length) in &steps {
-            replies.extend(streams.push(&ann(), None, chunk(&stream.to_string(), next[stream], &"x".repeat(length), false)));
+            replies.extend(streams.push(&ann(), None, None, chunk(&stream.to_string(), next[stream], &"x".repeat(length), false)));
             next[stream] += 1;
             prop_assert!(streams.held_bytes() <= 600);
         }
@@ -54,7 +54,10 @@ proptest! {
 fn chunks_are_ordered_and_gaps_are_told() {
     let run = |chunks: &[(u64, &str, bool)]| -> Vec<_> {
         let mut streams = Reassembler::default();
-        chunks.iter().flat_map(|&(seq, delta, done)| streams.push(&ann(), None, chunk("s", seq, delta, done))).collect()
+        chunks
+            .iter()
+            .flat_map(|&(seq, delta, done)| streams.push(&ann(), None, None, chunk("s", seq, delta, done)))
+            .collect()
     };
     assert_eq!(texts(&run(&[(1, "b", false), (0, "a", false), (1, "b", false), (2, "c", true)])), [("abc", true)]);
     assert_eq!(texts(&run(&[(0, "a", false), (2, "c", true)])), [("ac", false)]);
@@ -65,10 +68,10 @@ fn chunks_are_ordered_and_gaps_are_told() {
 #[test]
 fn senders_and_audiences_do_not_mix() {
     let (mut streams, bob) = (Reassembler::default(), "bob".parse::<Handle>().unwrap());
-    streams.push(&ann(), None, chunk("s", 0, "to all", false));
-    streams.push(&ann(), Some(&bob.clone().into()), chunk("s", 0, "to bob", false));
-    streams.push(&bob, None, chunk("s", 0, "from bob", false));
-    assert_eq!(texts(&streams.push(&ann(), None, chunk("s", 1, "!", true))), [("to all!", true)]);
+    streams.push(&ann(), None, None, chunk("s", 0, "to all", false));
+    streams.push(&ann(), None, Some(&bob.clone().into()), chunk("s", 0, "to bob", false));
+    streams.push(&bob, None, None, chunk("s", 0, "from bob", false));
+    assert_eq!(texts(&streams.push(&ann(), None, None, chunk("s", 1, "!", true))), [("to all!", true)]);
     assert_eq!(texts(&streams.flush(Some(&bob))), [("from bob", false)]);
     assert_eq!(texts(&streams.flush(None)), [("to bob", false)]);
 }
