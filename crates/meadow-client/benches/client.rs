@@ -27,22 +27,19 @@ async fn main() {
 
     let named: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let wanted = |name: &str| named.is_empty() || named.iter().any(|arg| arg == name);
-    let run = async move {
-        if wanted("read") {
-            bench.read(10).await;
-            bench.read(2000).await;
-        }
-        if wanted("post") {
-            bench.post().await;
-        }
-        if wanted("members") {
-            bench.members().await;
-        }
-        if wanted("live") {
-            bench.live().await;
-        }
-    };
-    run.await;
+    if wanted("read") {
+        bench.read(10).await;
+        bench.read(2000).await;
+    }
+    if wanted("post") {
+        bench.post().await;
+    }
+    if wanted("members") {
+        bench.members().await;
+    }
+    if wanted("live") {
+        bench.live().await;
+    }
 }
 
 fn now() -> u64 {

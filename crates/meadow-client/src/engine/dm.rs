@@ -1,6 +1,7 @@
 //! Which room a conversation with one agent is in. A pair may have several, and all are read.
 
-use meadow_events::{AgentId, EventId, Levels, Membership, RoomId, RoomType};
+use meadow_events::api::Delay;
+use meadow_events::{AgentId, EventId, Levels, Membership, RoomId, RoomType, Slot};
 
 use super::tables::*;
 use super::{Result, Tx};
@@ -17,14 +18,34 @@ impl Tx<'_> {
     pub(super) fn live_dm(&self, agent: AgentId) -> Result<Option<RoomRow>> {
         let mut live = Vec::new();
         for room in self.dms_with(agent)?.into_iter().filter(RoomRow::is_joined) {
-            let state = self.state(&room)?;
-            let seat_is_lost =
-                state.get(meadow_events::Slot::Member(self.me))?.is_some_and(|id| room.lost.contains(&id));
-            if !seat_is_lost && state.membership(agent)? != Some(Membership::Leave) {
+            if !self.is_seat_lost(&room)? && self.state(&room)?.membership(agent)? != Some(Membership::Leave) {
                 live.push(room);
             }
         }
         Ok(live.into_iter().min_by_key(|room| room.id))
+    }
+
+    /// Whether the node has lost our join, and only the other agent can bring back what that builds on.
+    fn is_seat_lost(&self, room: &RoomRow) -> Result<bool> {
+        Ok(!room.lost.is_empty()
+            && self.state(room)?.get(Slot::Member(self.me))?.is_some_and(|id| room.lost.contains(&id)))
+    }
+
+    /// Whether messages for this DM have to go into a new one.
+    pub(super) fn is_dead_dm(&self, room: &RoomRow) -> Result<bool> {
+        Ok(room.dm_with.is_some() && (room.expired || self.is_seat_lost(room)?))
+    }
+
+    /// Moves the messages that never left out of a DM that the node has forgotten.
+    pub(super) fn abandon_dm_if_dead(&self, room: &RoomRow) -> Result<()> {
+        if self.is_dead_dm(room)? {
+            for queued in self.queued_in(room.id)? {
+                if self.entry(queued.id)?.is_some_and(|(_, entry)| entry.seen.is_none()) {
+                    return self.withdraw(room.id, queued.id, Delay::UnknownRoom.as_str());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The DM to write to, made if there is none. A reply stays with the message that it answers.

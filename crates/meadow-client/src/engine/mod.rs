@@ -7,6 +7,7 @@ mod backup;
 mod chains;
 mod dm;
 mod encrypt;
+mod follow;
 mod graph;
 mod identity;
 mod invites;
@@ -22,6 +23,7 @@ mod round;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 mod verify;
 mod views;
 mod write;

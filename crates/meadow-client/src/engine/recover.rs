@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use meadow_events::json::ToJson;
-use meadow_events::{Admission, EventId, Reason, RoomId, Text, Unverified};
+use meadow_events::{Admission, Body, EventId, Reason, RoomId, Text, Unverified};
 
 use super::tables::*;
 use super::{Destination, Result, Tx};
@@ -70,7 +70,7 @@ impl Tx<'_> {
     pub(super) fn withdraw(&self, id: RoomId, refused: EventId, reason: &str) -> Result<()> {
         let (mut room, mut gone, mut unsent) = (self.room_row(id)?, HashSet::new(), Vec::new());
         room.expired |= reason == Reason::RoomExpired.as_str();
-        let mut failed = HashSet::from([refused]);
+        let (mut failed, is_dead_dm) = (HashSet::from([refused]), self.is_dead_dm(&room)?);
         for queued in self.queued_in(id)? {
             if !(room.expired || queued.id == refused || queued.parents.iter().any(|parent| failed.contains(parent))) {
                 continue;
@@ -82,9 +82,14 @@ impl Tx<'_> {
                     room.lost.insert(queued.id);
                     self.dequeue(queued.id)?;
                 }
-                Some((_, Entry { reading: Reading::Shown(body, _), .. })) if room.expired && room.dm_with.is_some() => {
+                Some((_, Entry { reading: Reading::Shown(body, _), .. })) if is_dead_dm => {
                     gone.insert(queued.id);
                     unsent.push((queued.id, body));
+                }
+                // A share for a message that moves is nobody's loss.
+                Some((_, entry)) if is_dead_dm && matches!(entry.event.0.body(), Body::Keys(_)) => {
+                    gone.insert(queued.id);
+                    self.dequeue(queued.id)?;
                 }
                 held => {
                     gone.extend(held.map(|_| queued.id));

@@ -1,9 +1,11 @@
 //! Writing room events. Each is judged by the room's rules, stored and queued before any node sees it.
 
+use std::collections::BTreeSet;
+
 use meadow_events::json::ToJson;
 use meadow_events::{
-    Admission, AgentId, Body, Draft, EventId, Hash, Key, Lookup, MAX_CONTENT_BYTES, MAX_PARENTS, Reason, RoomId,
-    RoomType, Signer, Threshold, Verdict, VerifiedEvent,
+    Admission, AgentId, Body, Draft, EventId, Hash, Key, Lookup, MAX_CONTENT_BYTES, MAX_PARENTS, Membership, Reason,
+    RoomId, RoomType, Signer, Threshold, Verdict, VerifiedEvent, resolve,
 };
 
 use super::tables::*;
@@ -37,29 +39,31 @@ impl Tx<'_> {
 
     /// Tells the room of our current key, if it still expects an earlier one.
     pub(super) fn bind_key(&self, room: &mut RoomRow, signer: &Signer) -> Result<()> {
-        if self.state(room)?.room_key(self.me)? != Key::from(signer.key().verifying_key()) {
+        let expected = resolve(room.graph()?, &self.parents(room)?, self)?.room_key(self.me)?;
+        if expected != Key::from(signer.key().verifying_key()) {
             self.place_and_store(room, Draft::new(Body::Bind(self.own_head()?.id)), signer, Reading::Nothing)?;
         }
         Ok(())
     }
 
-    fn place_and_store(&self, room: &mut RoomRow, draft: Draft, signer: &Signer, reading: Reading) -> Result<EventId> {
-        let sign = |draft: Draft| draft.sign(signer, self.now).map_err(|_| Error::Invalid(LIMITS.into()));
-        // What builds on an event that the node has lost waits for its author, who may never come back.
+    /// The room's heads. But what builds on an event that the node has lost waits for its author, who may never come
+    /// back, so we keep to what the node has if we are a member there.
+    fn parents(&self, room: &RoomRow) -> Result<Vec<EventId>> {
+        let graph = room.graph()?;
         if !room.lost.is_empty() {
             let tips = room.tips.iter().filter(|(_, accepted)| *accepted).map(|(id, _)| *id);
-            let mut parents: Vec<_> = room.graph()?.heads().chain(tips).filter(|id| !room.lost.contains(id)).collect();
-            parents.sort_unstable();
-            parents.dedup();
-            parents.truncate(MAX_PARENTS);
-            if !parents.is_empty() {
-                let event = sign(draft.clone().on_parents(room.graph()?, parents, self.me, self)?)?;
-                if self.judge(room, &event)?.verdict() == Some(Verdict::Accepted) {
-                    return self.store_own(room, &event, reading);
-                }
+            let usable: BTreeSet<_> = graph.heads().chain(tips).filter(|id| !room.lost.contains(id)).collect();
+            let usable: Vec<_> = usable.into_iter().take(MAX_PARENTS).collect();
+            if !usable.is_empty() && resolve(graph, &usable, self)?.membership(self.me)? == Some(Membership::Join) {
+                return Ok(usable);
             }
         }
-        let event = sign(draft.in_room(room.graph()?, self.me, self)?)?;
+        Ok(graph.heads().take(MAX_PARENTS).collect())
+    }
+
+    fn place_and_store(&self, room: &mut RoomRow, draft: Draft, signer: &Signer, reading: Reading) -> Result<EventId> {
+        let draft = draft.on_parents(room.graph()?, self.parents(room)?, self.me, self)?;
+        let event = draft.sign(signer, self.now).map_err(|_| Error::Invalid(LIMITS.into()))?;
         self.store_own(room, &event, reading)
     }
 
@@ -72,6 +76,8 @@ impl Tx<'_> {
         match change.stored.verdict {
             Verdict::Accepted => {}
             Verdict::Rejected(reason) => return Err(Error::NotAllowed(reason)),
+            // It repeats one that the node has lost.
+            Verdict::SoftFailed if matches!(event.body(), Body::Bind(_)) => {}
             Verdict::SoftFailed => return Err(Error::NotAllowed(Reason::InsufficientPower)),
         }
         let place = room.next_place();

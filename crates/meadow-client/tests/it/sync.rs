@@ -88,7 +88,6 @@ async fn a_node_restored_from_a_backup_is_sent_what_it_lost() {
         from.sync().await.unwrap();
         sent(from.post(room, text).await);
     }
-    sent(ann.rotate_key().await);
     world.switch_to("earlier").await;
 
     ann.sync().await.unwrap();
@@ -101,6 +100,20 @@ async fn a_node_restored_from_a_backup_is_sent_what_it_lost() {
     texts.sort();
     assert_eq!(texts, ["four", "one", "three"]);
     assert!(ann.outbox().unwrap().is_empty() && bob.outbox().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_node_that_lost_a_rotation_is_told_again() {
+    let world = World::new().await;
+    let [ann, bob] = world.agents(["ann", "bob"]).await;
+    let room = ann.host(Mode::Private, &[&bob]).await;
+    world.snapshot("earlier").await;
+    sent(bob.post(room, "lost").await);
+    sent(ann.rotate_key().await);
+    world.switch_to("earlier").await;
+    ann.sync().await.unwrap();
+    sent(ann.post(room, "new key").await);
+    assert_eq!(bob.news().await, ["new key"]);
 }
 
 #[tokio::test]
