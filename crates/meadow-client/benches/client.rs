@@ -3,13 +3,17 @@
 //! `cargo bench -p meadow-client [-- read post members live]`
 #![allow(clippy::unwrap_used)]
 
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use meadow_client::events::api::{SyncAnswer, SyncRequest, path, sign_request};
 use meadow_client::events::json::from_slice;
 use meadow_client::events::{Draft, MemoryStore, Signer, SigningKey, VerifiedEvent};
-use meadow_client::{About, Client, Delivery, Http, InMemory, Membership, Mode, Options, RoomId, RoomType, Transport};
+use meadow_client::{
+    About, Client, Delivery, Error, Http, InMemory, Membership, Mode, Options, Reply, RoomId, RoomType, Transport,
+};
 use meadow_server::{Config, Listener, Node, WriteLimits};
+use parking_lot::Mutex;
 
 struct Bench {
     folder: tempfile::TempDir,
@@ -38,7 +42,8 @@ async fn main() {
         bench.members().await;
     }
     if wanted("live") {
-        bench.live().await;
+        bench.live(true).await;
+        bench.live(false).await;
     }
 }
 
@@ -55,6 +60,12 @@ impl Bench {
     async fn client(&self, name: &str) -> Client {
         let client = Client::open(self.folder.path().join(name), &self.url).await.unwrap();
         client.register(name).await.unwrap();
+        client
+    }
+
+    async fn client_in_memory(&self) -> Client {
+        let client = Client::new(InMemory::default(), Http::new(&self.url).unwrap(), Options::default()).await.unwrap();
+        client.register("member").await.unwrap();
         client
     }
 
@@ -94,7 +105,7 @@ impl Bench {
             |event: &VerifiedEvent| meadow_client::events::VerifyingKey::from_bytes(&event.signing_key().to_bytes());
         let keys: Vec<_> = events.iter().map(|event| key(event).unwrap()).collect();
         let (mut bare, mut read) = (Vec::new(), Vec::new());
-        for run in 0..5 {
+        for run in 0..3 {
             let start = Instant::now();
             for (event, key) in events.iter().zip(&keys) {
                 key.verify_cofactorless(&event.id().to_bytes(), event.signature()).unwrap();
@@ -119,7 +130,7 @@ impl Bench {
             client.join(room).await.unwrap();
             posters.push((events, client, room, Vec::new()));
         }
-        for _ in 0..300 {
+        for _ in 0..100 {
             for (_, client, room, times) in &mut posters {
                 let start = Instant::now();
                 assert_eq!(client.post(*room, "hello").await.unwrap().delivery, Delivery::Sent);
@@ -135,9 +146,7 @@ impl Bench {
         let (owner, mut members) = (self.client("owner").await, Vec::new());
         let (room, _) = owner.create_room(Mode::Private, About::default()).await.unwrap();
         for _ in 0..200 {
-            let member =
-                Client::new(InMemory::default(), Http::new(&self.url).unwrap(), Options::default()).await.unwrap();
-            member.register("member").await.unwrap();
+            let member = self.client_in_memory().await;
             owner.invite(room, member.id(), None).await.unwrap();
             members.push(member);
         }
@@ -152,21 +161,25 @@ impl Bench {
         }
     }
 
-    async fn live(&self) {
-        let (ann, bob) = (self.client("ann").await, self.client("bob").await);
+    async fn live(&self, on_disk: bool) {
+        let answered = Arc::new(Mutex::new(Instant::now()));
+        let transport = Stamping(Http::new(&self.url).unwrap(), answered.clone());
+        let ann = Client::new(InMemory::default(), transport, Options::default()).await.unwrap();
+        ann.register("ann").await.unwrap();
+        let bob = if on_disk { self.client("bob").await } else { self.client_in_memory().await };
         let room = ann.dm(bob.id(), "hello").await.unwrap().room.unwrap();
         bob.join(room).await.unwrap();
-        let (mut bare, mut fetching, mut whole, mut sending) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let take =
-            async |bob: &Client| bob.mark_read(bob.unread(9).unwrap().iter().map(|message| message.id)).await.unwrap();
-        for _ in 0..500 {
+        let (mut bare, mut fetching, mut arriving) = (Vec::new(), Vec::new(), Vec::new());
+        let take = async || bob.mark_read(bob.unread(9).unwrap().iter().map(|message| message.id)).await.unwrap();
+        for _ in 0..200 {
             ann.dm(bob.id(), "fetched").await.unwrap();
             for times in [&mut fetching, &mut bare] {
                 let start = Instant::now();
                 bob.sync().await.unwrap();
                 times.push(start.elapsed());
             }
-            take(&bob).await;
+            take().await;
+            bob.wait(Duration::ZERO).await.unwrap();
             let waiter = bob.clone();
             let arrival = tokio::spawn(async move {
                 while waiter.unread(1).unwrap().is_empty() {
@@ -174,17 +187,25 @@ impl Bench {
                 }
                 Instant::now()
             });
-            tokio::time::sleep(Duration::from_millis(4)).await;
-            let start = Instant::now();
+            tokio::time::sleep(Duration::from_millis(2)).await;
             ann.dm(bob.id(), "awaited").await.unwrap();
-            sending.push(start.elapsed());
-            whole.push(arrival.await.unwrap() - start);
-            take(&bob).await;
+            arriving.push(arrival.await.unwrap() - *answered.lock());
+            take().await;
         }
-        let [bare, fetching, whole, sending] = [bare, fetching, whole, sending].map(median);
-        println!("sync with nothing new: {bare:.0} µs; with one encrypted message: {fetching:.0} µs");
+        let [bare, fetching, arriving] = [bare, fetching, arriving].map(median);
         println!(
-            "from calling dm: {sending:.0} µs until it returns, {whole:.0} µs until the waiting peer has the text"
+            "reader on disk: {on_disk}; sync with nothing new {bare:.0} µs, with one message {fetching:.0} µs; \
+             from the node's acceptance until a waiting reader has the text {arriving:.0} µs"
         );
+    }
+}
+
+/// Notes when the node last answered.
+struct Stamping(Http, Arc<Mutex<Instant>>);
+
+#[async_trait::async_trait]
+impl Transport for Stamping {
+    async fn call(&self, path: &str, body: Option<String>, hold: Duration) -> Result<Reply, Error> {
+        self.0.call(path, body, hold).await.inspect(|_| *self.1.lock() = Instant::now())
     }
 }

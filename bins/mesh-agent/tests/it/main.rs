@@ -5,4 +5,5 @@ mod agents;
 mod boards;
 mod clusters;
 mod harness;
+mod meadow;
 mod talk;

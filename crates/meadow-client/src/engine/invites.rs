@@ -15,6 +15,8 @@ impl Tx<'_> {
         let known: std::collections::HashMap<_, _> = held.iter().map(|invite| (invite.room, invite)).collect();
         let mut invites = Vec::new();
         for mut invite in served {
+            invite.heads.sort_unstable();
+            invite.heads.dedup();
             invite.heads.truncate(MAX_PARENTS);
             let same = known.get(&invite.room).filter(|held| held.heads == invite.heads);
             match same {

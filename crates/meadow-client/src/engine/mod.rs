@@ -106,6 +106,11 @@ impl<'a> Tx<'a> {
     }
 }
 
+/// For what is written on nobody's request: a room that does not allow it must not fail the whole sync.
+fn if_allowed<T>(written: Result<T>) -> Result<Option<T>> {
+    if let Err(Error::NotAllowed(_)) = written { Ok(None) } else { written.map(Some) }
+}
+
 fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     postcard::to_extend(value, Vec::with_capacity(128)).map_err(|fault| Error::Store(Box::new(fault)))
 }

@@ -76,7 +76,9 @@ impl Tx<'_> {
 
     /// In how many milliseconds the first event that waits for a rate limit may go.
     pub(crate) fn next_due(&self) -> Result<Option<u64>> {
-        let limited = self.all(OUTBOX)?.into_iter().map(|(_, queued)| queued.not_before).filter(|&at| at > 0);
+        // One that is long overdue has been through a sync, and waits for something else.
+        let limited =
+            self.all(OUTBOX)?.into_iter().map(|(_, queued)| queued.not_before).filter(|&at| at + 1000 > self.now);
         Ok(limited.min().map(|at| at.saturating_sub(self.now)))
     }
 

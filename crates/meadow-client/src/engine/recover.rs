@@ -58,7 +58,7 @@ impl Tx<'_> {
 
     /// Puts one of our held events back in the outbox, as it was signed. Says whether it was not there.
     pub(super) fn requeue(&self, id: EventId) -> Result<bool> {
-        let (Some((place, entry)), None) = (self.entry(id)?, self.get(FATES, &id)?) else { return Ok(false) };
+        let (Some((place, entry)), None) = (self.entry(id)?, self.queued(id)?) else { return Ok(false) };
         let mut json = entry.event.0.to_json();
         if let Some(content) = &entry.content {
             json.insert_str(json.len() - 1, &format!(r#","content":{}"#, Text::from(content.as_str()).to_json()));

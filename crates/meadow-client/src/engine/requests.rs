@@ -5,7 +5,7 @@ use vodozemac::megolm::{InboundGroupSession, InboundGroupSessionPickle};
 use zeroize::Zeroizing;
 
 use super::tables::*;
-use super::{DAY, Result, Tx};
+use super::{DAY, Result, Tx, if_allowed};
 use crate::Error;
 use crate::content::{Addressed, MAX_WANTED, Wanted, request_content, request_payload, share_contents, share_payload};
 
@@ -17,7 +17,7 @@ impl Tx<'_> {
             let ((room, owner, _), group) = (&group[0].0, &group[..group.len().min(MAX_WANTED)]);
             let mut room = self.room_row(*room)?;
             // The key may be in a share that waits for the same chain as the request would.
-            if !self.can_write_keys(&room)? || !self.scan(UNOPENED, owner, 1)?.is_empty() {
+            if if_allowed(self.may_post(&room))?.is_none() || !self.scan(UNOPENED, owner, 1)?.is_empty() {
                 continue;
             }
             let wanted = group.iter().map(|(key, (from, _))| Wanted { session: key.2.clone(), from: (*from).into() });
@@ -29,25 +29,18 @@ impl Tx<'_> {
                 }
                 continue;
             };
-            self.write(&mut room, Draft::keys(request_content(&entry).as_str()))?;
+            if_allowed(self.write(&mut room, Draft::keys(request_content(&entry).as_str())))?;
             self.save_room(&room)?;
             group.iter().try_for_each(|(key, (from, _))| self.put(TO_ASK, key, &(*from, Some(self.now))))?;
         }
         Ok(())
     }
 
-    fn can_write_keys(&self, room: &RoomRow) -> Result<bool> {
-        match self.may_post(room) {
-            Err(Error::NotAllowed(_)) => Ok(false),
-            other => other.map(|()| true),
-        }
-    }
-
     pub(super) fn answer_requests(&self) -> Result<()> {
         for (place, (requester, wanted)) in self.all(TO_ANSWER)? {
             self.remove(TO_ANSWER, &place)?;
             let mut room = self.room_row(place.0)?;
-            if self.can_write_keys(&room)? {
+            if if_allowed(self.may_post(&room))?.is_some() {
                 wanted.iter().try_for_each(|wanted| self.answer(&mut room, requester, wanted))?;
                 self.save_room(&room)?;
             }
@@ -69,7 +62,7 @@ impl Tx<'_> {
             share_payload(Addressed { room: room.id, from: self.me, to }, &wanted.session, &own.proof, Some(&key));
         let entry = self.olm_encrypt(&self.identity()?.account()?, to, &payload)?;
         for content in share_contents(&wanted.session, entry.as_slice()) {
-            self.write(room, Draft::keys(content.as_str()))?;
+            if_allowed(self.write(room, Draft::keys(content.as_str())))?;
             self.put(ANSWERED_AT, &timer, &self.now)?;
         }
         Ok(())

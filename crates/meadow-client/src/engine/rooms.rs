@@ -7,7 +7,7 @@ use meadow_events::{
 };
 
 use super::tables::*;
-use super::{Result, Tx};
+use super::{Result, Tx, if_allowed};
 use crate::{About, Error, Mode};
 
 impl Tx<'_> {
@@ -162,7 +162,7 @@ impl Tx<'_> {
     pub(super) fn bind_key_everywhere(&self) -> Result<()> {
         let signer = self.signer()?;
         for (_, mut room) in self.all(ROOMS)?.into_iter().filter(|(_, room)| room.is_joined()) {
-            self.bind_key(&mut room, &signer)?;
+            if_allowed(self.bind_key(&mut room, &signer))?;
             self.save_room(&room)?;
         }
         Ok(())

@@ -35,13 +35,10 @@ fn each_field_of_a_share_and_a_request_is_checked() {
         from: AgentId::from_bytes(&[2; 32]),
         to: AgentId::from_bytes(&[3; 32]),
     };
-    let (session, account) = (GroupSession::default(), vodozemac::olm::Account::new());
-    let mut olm = account
-        .create_outbound_session(Default::default(), account.curve25519_key(), account.curve25519_key())
-        .unwrap();
-    let body = vodozemac::base64_encode(olm.encrypt("").unwrap().to_parts().1);
+    // An Olm message that parses. What it decrypts to is given below.
+    let (session, body) = (GroupSession::default(), "AwogAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAQACIBAAAAAAAAAAAA");
     let open = |kind: &str, payload: &Value| {
-        let to = json!([{ "agent": found.to, "body": body, "type": 0 }]);
+        let to = json!([{ "agent": found.to, "body": body, "type": 1 }]);
         let content = json!({ "alg": "olm.v1", "kind": kind, "session": session.session_id(), "to": to }).to_string();
         assert_eq!(Envelope::read(&content, found.from).unwrap_err(), NotForMe);
         Envelope::read(&content, found.to).unwrap().open(payload.to_string().as_bytes(), found)
