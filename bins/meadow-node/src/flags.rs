@@ -1,11 +1,12 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use clap::{Args, Parser, value_parser};
+use clap::{Args, Parser, ValueEnum, value_parser};
 use hedgerow_serve::process::Level;
 use meadow_events::AgentId;
-use meadow_server::{Config, ConnectionLimits, Network, WriteLimits};
+use meadow_server::{Config, ConnectionLimits, Discovery, Network, PeerAddress, WriteLimits};
 
 use crate::operate::Command;
 
@@ -67,7 +68,54 @@ pub(crate) struct ServeFlags {
     source_url: String,
 
     #[command(flatten)]
+    pub(crate) federation: FederationFlags,
+
+    #[command(flatten)]
     limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Federation")]
+pub(crate) struct FederationFlags {
+    /// Address and port for other nodes [default: none]
+    #[arg(long, env = "MEADOW_NODE_PEER_LISTEN", value_name = "ADDR")]
+    pub(crate) peer_listen: Option<SocketAddr>,
+
+    /// A node to replicate with, which must list this one too; may be repeated
+    #[arg(long, env = "MEADOW_NODE_PEER", value_name = "NODE_ID@URL", value_delimiter = ',', requires = "peer_listen")]
+    peer: Vec<PeerAddress>,
+
+    /// Also replicate with the suppliers of this Pocket network [default: none]
+    #[arg(long, env = "MEADOW_NODE_NETWORK", requires = "peer_listen")]
+    network: Option<Pocket>,
+
+    /// The REST API that lists those suppliers [default: the network's public one]
+    #[arg(long, env = "MEADOW_NODE_CHAIN_API", value_name = "URL", requires = "network")]
+    chain_api: Option<String>,
+
+    /// Time between rounds, each of which compares with two peers
+    #[arg(long, env = "MEADOW_NODE_ROUND_MS", value_name = "N", default_value_t = 15_000, value_parser = value_parser!(u64).range(100..=3_600_000))]
+    round_ms: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Pocket {
+    Main,
+    Beta,
+}
+
+impl FederationFlags {
+    fn apply(self, config: &mut Config) {
+        config.federation.peers = self.peer;
+        config.federation.round_interval = Some(Duration::from_millis(self.round_ms));
+        let (name, mut discovery) = match self.network {
+            Some(Pocket::Main) => ("main", Discovery::main()),
+            Some(Pocket::Beta) => ("beta", Discovery::beta()),
+            None => return,
+        };
+        discovery.chain_api = self.chain_api.unwrap_or(discovery.chain_api);
+        (config.network, config.federation.discovery) = (Some(name.into()), Some(discovery));
+    }
 }
 
 #[derive(Args)]
@@ -101,6 +149,7 @@ struct LimitFlags {
 impl ServeFlags {
     pub(crate) fn into_config(self, data_dir: &Path) -> Config {
         let (mut config, limits) = (Config::new(data_dir), self.limits);
+        self.federation.apply(&mut config);
         config.trusted_proxies = self.trusted_proxy.into_iter().collect();
         config.writers = (!self.writer.is_empty()).then(|| self.writer.into_iter().collect());
         config.retention_days = self.retention_days;

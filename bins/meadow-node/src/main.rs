@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use futures_util::FutureExt;
 use hedgerow_serve::process;
 use meadow_server::{ConnectionLimits, Listener, Node, TrustedProxies};
 
@@ -39,6 +40,7 @@ fn run(flags: Flags) -> Result<()> {
 
 async fn serve(flags: ServeFlags, data_dir: &Path) -> Result<()> {
     let (listener, metrics) = (Listener::bind(flags.listen)?, flags.metrics_listen.map(Listener::bind).transpose()?);
+    let peers = flags.federation.peer_listen.map(Listener::bind).transpose()?;
     let mut config = flags.into_config(data_dir);
     let room = process::raise_file_limit().context("cannot raise the limit on open files")?;
     config.connections.total = config.connections.total.min(room);
@@ -48,12 +50,20 @@ async fn serve(flags: ServeFlags, data_dir: &Path) -> Result<()> {
     // A supervisor that closed standard output still wants a node.
     let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr());
     tracing::info!("node {}, data in {}", node.id(), data_dir.display());
-    if let Some(metrics) = metrics {
+    let stop = stop.shared();
+    let serve_peers = async {
+        let Some(peers) = peers else { return };
+        let _ = writeln!(std::io::stdout(), "peers on http://{}", peers.local_addr());
+        node.serve_peers(peers, stop.clone()).await;
+    };
+    let serve_metrics = async {
+        let Some(metrics) = metrics else { return };
         let _ = writeln!(std::io::stdout(), "metrics on http://{}/metrics", metrics.local_addr());
-        let (limits, proxies) = (ConnectionLimits::default(), TrustedProxies::default());
-        tokio::spawn(metrics.serve(node.metrics_router(), limits, proxies, std::future::pending()));
-    }
-    node.serve(listener, stop).await;
+        metrics
+            .serve(node.metrics_router(), ConnectionLimits::default(), TrustedProxies::default(), stop.clone())
+            .await;
+    };
+    tokio::join!(biased; node.serve(listener, stop.clone()), serve_peers, serve_metrics);
     node.close().await;
     tracing::info!("stopped");
     Ok(())

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use clap::{Args, Subcommand, value_parser};
 use meadow_events::{EventId, ReportId, Verdict};
-use meadow_server::{Operator, ReportRecord, SignerStanding, Takedown};
+use meadow_server::{Clock, Operator, PeerRecord, ReportRecord, SignerStanding, Takedown};
 use serde_json::{Value, json};
 
 #[derive(Subcommand)]
@@ -51,6 +51,8 @@ pub(crate) enum DataCommand {
     Takedowns(Page),
     /// End a takedown; the content returns when someone supplies it
     Restore { event_id: EventId },
+    /// List the peers, as the node last saved them
+    Peers,
     /// Copy the database, with the node's key, to a new file
     Backup { file: PathBuf },
 }
@@ -95,6 +97,11 @@ async fn carry_out(command: DataCommand, operator: &Operator) -> Result<Value> {
         DataCommand::Restore { event_id } => {
             operator.restore(event_id).await.map(|()| json!({"restored": event_id.as_str()}))?
         }
+        DataCommand::Peers => {
+            let (peers, discovery) = operator.peers().await?;
+            let discovery = discovery.map(|latest| json!({"at": time(latest.at), "error": latest.error}));
+            json!({"peers": Value::from_iter(peers.iter().map(peer_entry)), "discovery": discovery})
+        }
         DataCommand::Backup { file } => {
             operator.backup(&file).await.map(|()| json!({"backup": file.to_string_lossy()}))?
         }
@@ -120,6 +127,23 @@ fn summary(record: &ReportRecord) -> Value {
         "taken_down": record.taken_down,
         "source": if record.reporter.is_some() { "direct" } else { "peer" },
         "resolution": record.resolution.as_ref().map(|done| json!({"action": done.action, "at": time(done.at), "note": done.note})),
+    })
+}
+
+fn peer_entry(peer: &PeerRecord) -> Value {
+    let now = Clock::system().unix_millis();
+    json!({
+        "id": peer.id.as_str(),
+        "url": peer.url,
+        "source": if peer.discovered { "discovered" } else { "static" },
+        "state": peer.state(now),
+        "last_success": peer.last_success.map(time),
+        "failures": peer.failures,
+        "last_error": peer.last_error,
+        "queued": peer.queued,
+        "points": peer.points,
+        "last_offence": peer.last_offence,
+        "banned_until": peer.banned_until.filter(|&until| now < until).map(time),
     })
 }
 

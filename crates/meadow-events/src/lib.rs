@@ -10,6 +10,7 @@ mod event;
 mod id;
 mod lookup;
 mod memory;
+pub mod peer;
 mod profile;
 mod reason;
 mod report;

@@ -93,6 +93,11 @@ impl Report {
         Ok(Self { id: ReportId::from_bytes(&sha256(&canonical)), event, reason, note, body, canonical })
     }
 
+    /// The id that a report has if it verifies, to know one that is held without verifying it again.
+    pub fn id_of(report: Value<'_>) -> Option<ReportId> {
+        Some(ReportId::from_bytes(&sha256(report.to_canonical().ok()?)))
+    }
+
     /// The hash of all of it.
     pub fn id(&self) -> ReportId {
         self.id

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use hedgerow_serve::{Clock, ConnectionLimits, TrustedProxies};
 use meadow_events::AgentId;
 
+use crate::Federation;
+
 /// How a node runs. Start from [`Config::new`] and change fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -22,6 +24,8 @@ pub struct Config {
     pub retention_days: u32,
     /// How long a room is kept after its last accepted event. 90 by default, and less counts as 90.
     pub room_expiry_days: u32,
+    /// Its peers.
+    pub federation: Federation,
     /// `network` in `GET /`.
     pub network: Option<String>,
     /// `operator` in `GET /`.
@@ -49,6 +53,7 @@ impl Config {
             writers: None,
             retention_days: 90,
             room_expiry_days: 90,
+            federation: Federation::default(),
             network: None,
             operator: None,
             source_url: "https://crates.io/crates/meadow-node".into(),

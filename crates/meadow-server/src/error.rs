@@ -21,6 +21,9 @@ pub enum Error {
     /// The folder has no database.
     #[error("{} has no node's data", .0.display())]
     NoData(PathBuf),
+    /// The suppliers could not be listed.
+    #[error("cannot list the suppliers: {0}")]
+    Discovery(String),
     /// The report is not held.
     #[error("there is no report {0}")]
     NoReport(ReportId),

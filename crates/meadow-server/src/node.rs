@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -6,10 +7,11 @@ use axum::extract::State;
 use axum::routing::get;
 use hedgerow_serve::{Listener, metrics_response};
 use hedgerow_store::create_private_file;
-use meadow_events::{NodeId, SigningKey};
+use meadow_events::{EventId, NodeId, Room, RoomId, SigningKey, Slot};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
+use crate::federation::{Peers, schedule};
 use crate::keys::Keys;
 use crate::metrics::Metrics;
 use crate::search::AgentIndex;
@@ -24,6 +26,16 @@ pub struct Node {
     _upkeep: Arc<JoinSet<()>>,
 }
 
+/// A room with the whole of its current state.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RoomState {
+    /// Its type and heads.
+    pub room: Room,
+    /// The event in each filled slot.
+    pub slots: BTreeMap<Slot, EventId>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Shared {
     pub(crate) config: Config,
@@ -36,13 +48,14 @@ pub(crate) struct Shared {
     /// Rung when content was erased, and is still in the log.
     pub(crate) erased: Notify,
     pub(crate) keys: Keys,
+    pub(crate) peers: Peers,
     // These two are dropped last, in this order.
     _lock: FolderLock,
     freed: watch::Sender<()>,
 }
 
 impl Node {
-    /// Opens the data folder, making it and the node's key if need be, and starts the hourly sweep.
+    /// Opens the data folder, making it and the node's key if need be, and starts its background work.
     pub async fn open(mut config: Config) -> Result<Self, Error> {
         config.retention_days = config.retention_days.max(90);
         config.room_expiry_days = config.room_expiry_days.max(90);
@@ -60,10 +73,15 @@ impl Node {
             metrics: Metrics::new(),
             erased: Notify::new(),
             keys: Keys::new(),
+            peers: Peers::default(),
             _lock: FolderLock(lock),
             freed: watch::Sender::new(()),
         });
+        shared.load_peers().await?;
         let mut tasks = JoinSet::new();
+        tasks.extend(
+            shared.config.federation.round_interval.map(|interval| schedule::run(Arc::clone(&shared), interval)),
+        );
         tasks.spawn(upkeep::sweep_hourly(Arc::clone(&shared)));
         tasks.spawn(upkeep::scrub_after_erasures(Arc::clone(&shared)));
         Ok(Self { shared, _upkeep: Arc::new(tasks) })
@@ -72,6 +90,15 @@ impl Node {
     /// The id whose key signs its attestations.
     pub fn id(&self) -> NodeId {
         self.shared.id
+    }
+
+    /// A room as it stands here.
+    pub fn room(&self, id: RoomId) -> Result<Option<RoomState>, Error> {
+        self.shared.store.read(|view| {
+            let Some(room) = view.room(id)?.held().map(|held| held.room.clone()) else { return Ok(None) };
+            let slots = room.state(&view.tables()).all()?;
+            Ok(Some(RoomState { room, slots }))
+        })
     }
 
     /// The client API, to mount in your own server.
@@ -83,6 +110,7 @@ impl Node {
     pub fn metrics_router(&self) -> Router {
         let scrape = async |State(Self { shared, .. }): State<Self>| {
             shared.metrics.database_bytes.set(shared.store.database.size_on_disk() as i64);
+            shared.metrics.count_peers(&shared.peer_records().unwrap_or_default(), shared.now());
             metrics_response(&shared.metrics.registry)
         };
         Router::new().route("/metrics", get(scrape)).with_state(self.clone())
@@ -107,8 +135,13 @@ impl Node {
     pub async fn close(self) {
         let Some(mut tasks) = Arc::into_inner(self._upkeep) else { return };
         let mut freed = self.shared.freed.subscribe();
-        drop(self.shared);
         tasks.shutdown().await;
+        if !self.shared.peers.all().is_empty()
+            && let Err(error) = self.shared.save_peers().await
+        {
+            tracing::error!("cannot save the peers: {error}");
+        }
+        drop(self.shared);
         // Nothing is ever sent: it ends when the writes under way have let go of the node.
         let _ = freed.changed().await;
     }
@@ -130,7 +163,7 @@ impl Shared {
         self.config.clock.unix_millis()
     }
 
-    /// Runs `job` in a transaction. Once that is on disk, it wakes those who wait for what it changed.
+    /// Runs `job` in a transaction. Once that is on disk, it tells peers and waiting clients what it changed.
     pub(crate) async fn write<T: Send + 'static>(
         self: &Arc<Self>,
         job: impl FnOnce(&mut Writing<'_>, &Config) -> Result<T, Error> + Send + 'static,
@@ -142,6 +175,7 @@ impl Shared {
                 in_job.store.write_in(sql, in_job.now(), |writing| job(writing, &in_job.config))
             };
             let (result, effects) = node.store.database.write(run).await?;
+            node.spread(&effects.news);
             node.waiters.wake(&effects.topics);
             if effects.erased {
                 node.erased.notify_one();

@@ -7,8 +7,8 @@ use hedgerow_store::{Database, Row, Sql, UserText};
 use meadow_events::api::Withheld;
 use meadow_events::{AgentId, Event, EventId, Lookup, NodeId, Report, ReportId, Text, Verdict};
 
-use crate::Error;
-use crate::store::{self, Tables, content, find_event, parsed};
+use crate::store::{self, Tables, content, find_event, parsed, peers};
+use crate::{DiscoveryRecord, Error, PeerRecord};
 
 /// How often to try to empty the log while a long read, such as a backup, is in the way.
 const SCRUB_TRIES: usize = 10;
@@ -200,6 +200,11 @@ impl Operator {
         };
         let query = "SELECT event, taken_at, report, note, restored_at FROM takedowns ORDER BY taken_at DESC, rowid DESC LIMIT $1";
         Ok(self.database.read(move |sql| sql.all(query, &[&limit], entry)).await?)
+    }
+
+    /// The peers and the latest discovery, as a node saves them each round.
+    pub async fn peers(&self) -> Result<(Vec<PeerRecord>, Option<DiscoveryRecord>), Error> {
+        self.database.read(|sql| Ok((peers::load(sql)?, peers::load_discovery(sql)?))).await
     }
 
     /// Copies the database, the node's key included, to a new file that only its owner can read.

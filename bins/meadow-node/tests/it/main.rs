@@ -1,10 +1,12 @@
 //! Tests of the binary, as an operator runs it.
 #![cfg(test)]
 
-use std::io::{BufRead, BufReader, Read, Write};
+mod federation;
+mod process;
+
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::UNIX_EPOCH;
 
@@ -12,28 +14,7 @@ use meadow_events::api::*;
 use meadow_events::json::{FromJson, Members, from_slice};
 use meadow_events::*;
 
-fn command(data: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_meadow-node"));
-    command.env_clear().env("MEADOW_NODE_DATA", data).env("MEADOW_NODE_LISTEN", "127.0.0.1:0");
-    command
-}
-
-/// A node's process, killed with SIGKILL when dropped.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-fn start(data: &Path) -> (Running, String) {
-    let mut node =
-        Running(command(data).arg("--no-write-limits").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
-    let line = BufReader::new(node.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    (node, line.strip_prefix("listening on http://").unwrap().into())
-}
+use crate::process::{command, room_of, start};
 
 /// `None` if no whole answer came.
 fn call<T: for<'a> FromJson<'a>>(address: &str, path: &str, by: &Signer, request: &impl Members) -> Option<T> {
@@ -46,30 +27,17 @@ fn call<T: for<'a> FromJson<'a>>(address: &str, path: &str, by: &Signer, request
     from_slice(answer.split_once("\r\n\r\n")?.1.as_bytes()).ok()
 }
 
-/// A new room's first two events, then posts without end.
-fn room_of(owner: &Signer) -> impl Iterator<Item = VerifiedEvent> {
-    let create = Draft::create(RoomType::Public).sign(owner, 0).unwrap();
-    let (room, mut auth) = (create.room().unwrap(), vec![create.id()]);
-    std::iter::successors(Some(create), move |last| {
-        let draft =
-            if auth.len() == 1 { Draft::member(owner.agent(), Membership::Join) } else { Draft::post("\u{9b}hello") };
-        let event = draft.citing(room, vec![last.id()], auth.clone()).sign(owner, 0).unwrap();
-        auth.extend((auth.len() == 1).then(|| event.id()));
-        Some(event)
-    })
-}
-
 #[test]
 fn no_accepted_event_is_lost_to_a_kill_under_load() {
     let folder = tempfile::tempdir().unwrap();
     let (mut accepted, reader) = (Vec::new(), Signer::new(SigningKey::from_seed(&[99; 32])));
     for round in 0..3 {
-        let ((node, address), (sender, acknowledged)) = (start(folder.path()), mpsc::channel());
+        let (node, (sender, acknowledged)) = (start(folder.path(), &[]), mpsc::channel());
         for writer in 0..4 {
-            let (address, sender) = (address.clone(), sender.clone());
+            let (address, sender) = (node.address.clone(), sender.clone());
             std::thread::spawn(move || {
                 let owner = Signer::new(SigningKey::from_seed(&[round * 4 + writer; 32]));
-                let mut events = room_of(&owner);
+                let mut events = room_of(&owner, 0);
                 let mut next = || SyncRequest {
                     outbox: events.by_ref().take(5).collect(),
                     limit_bytes: Some(1),
@@ -86,7 +54,8 @@ fn no_accepted_event_is_lost_to_a_kill_under_load() {
         accepted.extend(acknowledged);
     }
     assert!(accepted.len() >= 450);
-    let (_node, address) = start(folder.path());
+    let node = start(folder.path(), &[]);
+    let address = node.address.clone();
     for ids in accepted.chunks(MAX_FETCHED) {
         let answer: EventsAnswer = call(&address, path::EVENTS, &reader, &EventsRequest { ids: ids.to_vec() }).unwrap();
         assert_eq!((answer.unknown, answer.events.len()), (Vec::new(), ids.len()));
@@ -103,8 +72,9 @@ fn an_operator_handles_a_report_on_the_live_database() {
     };
     assert_eq!(run(&data, &["reports"]).0, 1);
     let id = run(&data, &["id"]).1;
-    let (_node, address) = start(&data);
-    let outbox: Vec<_> = room_of(&owner).take(3).collect();
+    let node = start(&data, &[]);
+    let address = node.address.clone();
+    let outbox: Vec<_> = room_of(&owner, 0).take(3).collect();
     let (post, report) = (outbox[2].id(), Report::new(&outbox[2], ReportReason::Spam, None, None).unwrap());
     let synced: SyncAnswer = call(&address, path::SYNC, &owner, &SyncRequest { outbox, ..Default::default() }).unwrap();
     assert_eq!(synced.node.unwrap().as_str(), id.trim());

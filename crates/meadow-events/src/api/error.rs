@@ -17,6 +17,8 @@ pub mod code {
         AUTH_INVALID = "auth_invalid", "The signature is not by the caller's current key.";
         INVALID_REPORT = "invalid_report", "The report does not verify.";
         RATE_LIMITED = "rate_limited", "Send it again after `retry_after_ms`.";
+        UNKNOWN_PEER = "unknown_peer", "The caller is not a peer of this node, or is banned.";
+        BUSY = "busy", "The peer has too many requests under way.";
         INTERNAL = "internal", "The node failed.";
     }
 }
@@ -52,9 +54,11 @@ impl ApiError {
     /// The HTTP status that goes with its code.
     pub fn status(&self) -> u16 {
         match self.code.as_str() {
+            code::UNKNOWN_PEER => 403,
             code::NOT_FOUND => 404,
             code::METHOD_NOT_ALLOWED => 405,
             code::TOO_LARGE => 413,
+            code::BUSY => 429,
             code::INTERNAL => 500,
             code if code.starts_with("auth_") => 401,
             _ => 400,

@@ -73,6 +73,6 @@ fn only(body: Value<'_>, names: &[&str]) -> Result<(), Invalid> {
     if has_only(body, names) { Ok(()) } else { Err(Invalid::expected("an object without unknown fields")) }
 }
 
-fn require(holds: bool, member: &'static str, expected: &'static str) -> Result<(), Invalid> {
+pub(crate) fn require(holds: bool, member: &'static str, expected: &'static str) -> Result<(), Invalid> {
     if holds { Ok(()) } else { Err(Invalid::expected(expected).at(member)) }
 }

@@ -1,10 +1,13 @@
 //! The node's policy around the protocol's rules. It can make an event wait, and never changes a verdict.
 
 use meadow_events::api::Delay;
-use meadow_events::{Admission, ChainAdmission, Reason, RoomId, Verdict, VerifiedEvent, admit, admit_agent_event};
+use meadow_events::{
+    Admission, ChainAdmission, Lookup, Reason, RoomId, Verdict, VerifiedEvent, admit, admit_agent_event,
+};
 
 use super::buckets::Bucket;
-use super::{Claim, Intake, NewEvent, Offer, Origin, Outcome};
+use super::{Claim, Intake, NewEvent, Offer, Origin, Outcome, Terms};
+use crate::federation::News;
 use crate::store::{RoomStatus, Writing};
 use crate::{Config, Error};
 
@@ -15,11 +18,13 @@ pub(super) fn run(
     writing: &mut Writing<'_>,
     config: &Config,
     origin: Origin,
+    terms: Terms,
     offers: &[Offer],
 ) -> Result<Intake, Error> {
     // Read once, so that no bucket refills within a call.
     let tick = config.clock.monotonic().as_millis() as u64;
-    let mut call = Call { writing, config, origin, tick, new: Vec::new() };
+    let mut call =
+        Call { writing, config, origin, terms, started_room: false, started_agent: false, tick, new: Vec::new() };
     let outcomes = offers.iter().map(|offer| call.take(offer)).collect::<Result<_, _>>()?;
     Ok(Intake { outcomes, new: call.new })
 }
@@ -28,6 +33,9 @@ struct Call<'a, 'w> {
     writing: &'a mut Writing<'w>,
     config: &'a Config,
     origin: Origin,
+    terms: Terms,
+    started_room: bool,
+    started_agent: bool,
     tick: u64,
     new: Vec<NewEvent>,
 }
@@ -36,6 +44,9 @@ impl Call<'_, '_> {
     fn take(&mut self, Offer { event, claim }: &Offer) -> Result<Outcome, Error> {
         if let Some(delay) = self.limit(claim)? {
             return Ok(delay);
+        }
+        if self.terms.starts_one && self.would_start_another(claim)? {
+            return Ok(Outcome::Delayed(Delay::CreateLimit, None));
         }
         match event {
             Err(reason) => Ok(Outcome::Discarded(*reason)),
@@ -47,6 +58,15 @@ impl Call<'_, '_> {
                 None => self.agent_event(event),
             },
         }
+    }
+
+    fn would_start_another(&self, claim: &Claim) -> Result<bool, Error> {
+        let tables = self.writing.tables();
+        Ok(match (claim.id, claim.registers) {
+            (Some(_), Some(agent)) => self.started_agent && tables.head(agent)?.is_none(),
+            (Some(id), None) => claim.is_create && self.started_room && tables.keyed_event(id)?.is_none(),
+            (None, _) => false,
+        })
     }
 
     /// The two limits of the client API, which apply to whatever an entry claims to be.
@@ -98,8 +118,10 @@ impl Call<'_, '_> {
         let change = match admit(room, event, &self.writing.tables())? {
             Admission::New(change) => change,
             Admission::Held(verdict) => {
-                if self.hold_back(&[])?.is_none() {
-                    self.writing.fill_gap(event)?;
+                if let Some(text) = event.content()
+                    && self.hold_back(&[])?.is_none()
+                {
+                    self.writing.fill_gap(event.id(), text)?;
                 }
                 return Ok(Outcome::Stored(verdict));
             }
@@ -119,7 +141,10 @@ impl Call<'_, '_> {
         if let Some(delay) = self.hold_back(&buckets)? {
             return Ok(delay);
         }
-        let receipt = self.writing.add_room_event(event, *change)?;
+        // The author's own date keeps a peer from passing a live room off as idle.
+        let active_at = self.terms.active_at.map_or(u64::MAX, |listed| listed.max(event.ts())).min(self.writing.now);
+        let receipt = self.writing.add_room_event(event, *change, active_at)?;
+        self.started_room |= claim.is_create;
         if let Origin::Client { may_create, .. } = &mut self.origin {
             *may_create &= !claim.is_create;
         }
@@ -138,11 +163,14 @@ impl Call<'_, '_> {
         if let Some(delay) = self.hold_back(&[bucket])? {
             return Ok(delay);
         }
+        self.started_agent |= self.terms.starts_one && self.writing.tables().head(event.author())?.is_none();
         let receipt = self.writing.add_agent_event(event, &change)?;
         Ok(self.stored(event, Verdict::Accepted, receipt))
     }
 
     fn stored(&mut self, event: &VerifiedEvent, verdict: Verdict, receipt: u64) -> Outcome {
+        let from = if let Origin::Peer(peer) = self.origin { Some(peer) } else { None };
+        self.writing.announce((!self.terms.quiet).then(|| News::of_event(event, receipt, from)));
         self.new.push(NewEvent { id: event.id(), kind: event.body().kind(), room: event.room(), receipt });
         Outcome::Stored(verdict)
     }

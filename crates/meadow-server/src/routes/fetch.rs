@@ -6,6 +6,7 @@ use meadow_events::json::ToJson;
 
 use super::{Answer, authenticate};
 use crate::Node;
+use crate::federation::News;
 use crate::store::history::{EventList, with_event};
 
 /// When to try again if the disk budget is used up.
@@ -55,7 +56,9 @@ pub(super) async fn report(node: &Node, body: Value<'_>) -> Answer {
         } else if !writing.has_room(config.max_storage_bytes)? {
             Err(("this node's storage is full", RETRY_MS))
         } else {
-            writing.add_report(&report, Some(reporter)).map(|_| Ok(true))?
+            let receipt = writing.add_report(&report, Some(reporter))?;
+            writing.announce(Some(News::of_report(report_id, receipt, None)));
+            Ok(true)
         })
     });
     let limited = |(why, wait)| ApiError { retry_after_ms: Some(wait), ..ApiError::new(code::RATE_LIMITED, why) };

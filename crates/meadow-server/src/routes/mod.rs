@@ -4,14 +4,16 @@ mod batch;
 mod fetch;
 mod invites;
 mod page;
+pub(crate) mod peer;
 mod search;
 mod sync;
 mod wait;
 
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use hedgerow_serve::{BodyError, read_body_to_end};
@@ -19,6 +21,7 @@ use meadow_events::api::{ApiError, Auth, ErrorAnswer, MAX_REQUEST_BYTES, NodeInf
 use meadow_events::json::{Invalid, Nullable, Raw, ToJson};
 use meadow_events::{AgentId, Document, PROTOCOL, ROOM_VERSION, Value};
 
+use crate::metrics::ByStatus;
 use crate::{Error, Node};
 
 const BODY_TIME: Duration = Duration::from_secs(20);
@@ -52,11 +55,15 @@ impl From<Error> for Refusal {
 }
 
 pub(crate) async fn handle(State(node): State<Node>, request: Request) -> Response {
-    let (status, json) = match route(&node, request).await {
+    respond(route(&node, request).await, &node.shared.metrics.answers)
+}
+
+fn respond(answer: Answer, counts: &ByStatus) -> Response {
+    let (status, json) = match answer {
         Ok(json) => (200, json),
         Err(Refusal(error)) => (error.status(), ErrorAnswer { error }.to_gateway_safe()),
     };
-    node.shared.metrics.answers.get_or_create(&[("status", status)]).inc();
+    counts.get_or_create(&[("status", status)]).inc();
     let mut response = Response::new(Body::from(json.into_string()));
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let headers = response.headers_mut();
@@ -68,23 +75,14 @@ pub(crate) async fn handle(State(node): State<Node>, request: Request) -> Respon
 async fn route(node: &Node, request: Request) -> Answer {
     let (head, body) = request.into_parts();
     let is_read = head.method == Method::GET || head.method == Method::HEAD;
-    let route = match head.uri.path() {
+    let (route, bytes) = match head.uri.path() {
         path::INFO if is_read => return Ok(info(node).to_gateway_safe()),
         path::HEALTH if is_read => return Ok(Raw::from_safe(r#"{"status":"ok"}"#.into())),
         OPENAPI_PATH if is_read => return Ok(Raw::from_safe(OPENAPI.into())),
-        route if !POSTED.contains(&route) => {
-            return Err(ApiError::new(code::NOT_FOUND, "there is no such route").into());
-        }
-        _ if head.method != Method::POST => return Err(ApiError::new(code::METHOD_NOT_ALLOWED, "use POST").into()),
-        route => route,
+        _ => read_posted(&POSTED, &head, body).await?,
     };
-    let bytes = read_body_to_end(body, MAX_REQUEST_BYTES, BODY_TIME).await.map_err(|cause| {
-        let code = if matches!(cause, BodyError::TooLarge(_)) { code::TOO_LARGE } else { code::BAD_REQUEST };
-        ApiError::new(code, cause.to_string())
-    })?;
-    let document = Document::parse(&bytes).map_err(|cause| ApiError::new(code::BAD_JSON, cause.to_string()))?;
+    let document = parse_object(&bytes)?;
     let body = document.root();
-    body.as_object().ok_or(Invalid::expected("an object"))?;
     match route {
         path::SYNC => sync::sync(node, body).await,
         path::SYNC_BATCH => Box::pin(batch::sync_batch(node, body)).await,
@@ -100,6 +98,26 @@ async fn route(node: &Node, request: Request) -> Answer {
             Box::pin(wait::wait(node, caller, request)).await
         }
     }
+}
+
+/// Which of `routes` a request is for, and its body.
+async fn read_posted(routes: &[&'static str], head: &Parts, body: Body) -> Result<(&'static str, Bytes), ApiError> {
+    let route = routes.iter().find(|&&route| route == head.uri.path());
+    let route = route.ok_or_else(|| ApiError::new(code::NOT_FOUND, "there is no such route"))?;
+    if head.method != Method::POST {
+        return Err(ApiError::new(code::METHOD_NOT_ALLOWED, "use POST"));
+    }
+    let bytes = read_body_to_end(body, MAX_REQUEST_BYTES, BODY_TIME).await.map_err(|cause| {
+        let code = if matches!(cause, BodyError::TooLarge(_)) { code::TOO_LARGE } else { code::BAD_REQUEST };
+        ApiError::new(code, cause.to_string())
+    })?;
+    Ok((route, bytes))
+}
+
+fn parse_object(bytes: &[u8]) -> Result<Document<'_>, ApiError> {
+    let document = Document::parse(bytes).map_err(|cause| ApiError::new(code::BAD_JSON, cause.to_string()))?;
+    document.root().as_object().ok_or(Invalid::expected("an object"))?;
+    Ok(document)
 }
 
 /// The agent whose current key signed `body`.

@@ -20,12 +20,12 @@ pub(crate) fn read(sql: &Sql<'_>, event: i64) -> Result<Option<Text>, Error> {
 }
 
 pub(super) fn want(sql: &Sql<'_>, event: i64, now: u64) -> Result<(), Error> {
-    Ok(sql.execute("INSERT INTO gaps VALUES ($1, $2)", &[&event, &now]).map(drop)?)
+    Ok(sql.execute("INSERT INTO gaps (event, received_at) VALUES ($1, $2)", &[&event, &now]).map(drop)?)
 }
 
 /// Wants again the content of an event that was taken down, unless it has been deleted or has expired as well.
 pub(crate) fn want_again(sql: &Sql<'_>, event: i64) -> Result<(), Error> {
-    let insert = "INSERT OR IGNORE INTO gaps
+    let insert = "INSERT OR IGNORE INTO gaps (event, received_at)
         SELECT key, received_at FROM events WHERE key = $1 AND verdict = 'accepted' AND NOT erased AND content IS NULL";
     Ok(sql.execute(insert, &[&event]).map(drop)?)
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use quick_cache::Weighter;
-use quick_cache::sync::Cache;
+use quick_cache::sync::{Cache, GuardResult};
 
 use super::Topic;
 
@@ -37,7 +37,7 @@ impl Stamps {
 
 /// A cache that is bounded by the rough size of its values.
 #[derive(Debug)]
-pub(super) struct Bounded<K: Clone + Eq + Hash, V: Clone>(Cache<K, (V, usize), ByBytes>);
+pub(crate) struct Bounded<K: Clone + Eq + Hash, V: Clone>(Cache<K, (V, usize), ByBytes>);
 
 #[derive(Clone, Debug)]
 struct ByBytes;
@@ -49,7 +49,7 @@ impl<K, V> Weighter<K, (V, usize)> for ByBytes {
 }
 
 impl<K: Clone + Eq + Hash, V: Clone> Bounded<K, V> {
-    pub(super) fn of_mib(mib: usize) -> Self {
+    pub(crate) fn of_mib(mib: usize) -> Self {
         Self(Cache::with_weighter(mib << 10, (mib << 20) as u64, ByBytes))
     }
 
@@ -59,6 +59,16 @@ impl<K: Clone + Eq + Hash, V: Clone> Bounded<K, V> {
 
     pub(super) fn insert(&self, key: K, value: V, bytes: usize) {
         self.0.insert(key, (value, bytes));
+    }
+
+    /// The value, or else a way to insert it. Others who ask for `key` wait until that is used or dropped.
+    pub(crate) fn get_or_reserve<'a>(&'a self, key: &K) -> Result<V, impl FnOnce(V, usize) + use<'a, K, V>> {
+        let guard = match self.0.get_value_or_guard(key, None) {
+            GuardResult::Value((value, _)) => return Ok(value),
+            GuardResult::Guard(guard) => Some(guard),
+            GuardResult::Timeout => None,
+        };
+        Err(move |value, bytes| drop(guard.map(|guard| guard.insert((value, bytes)))))
     }
 
     pub(super) fn remove(&self, key: &K) {

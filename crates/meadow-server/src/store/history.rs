@@ -118,13 +118,23 @@ pub(crate) fn with_event<T>(sql: &Sql<'_>, key: i64, visit: impl FnOnce(&Served<
 pub(crate) struct Unseen {
     /// Whether one of the heads is not an event of the room.
     pub(crate) lacks_a_head: bool,
-    earlier: BTreeSet<i64>,
-    after: i64,
-    last: i64,
+    pub(super) earlier: BTreeSet<i64>,
+    pub(super) after: i64,
+    pub(super) last: i64,
 }
 
 impl Unseen {
+    /// For a client.
     pub(crate) fn find(sql: &Sql<'_>, held: &HeldRoom, heads: &[EventId]) -> Result<Self, Error> {
+        Self::search(sql, held, heads, heads.len() >= MAX_NAMED_HEADS)
+    }
+
+    /// For a peer, which is spared nothing.
+    pub(super) fn find_all(sql: &Sql<'_>, held: &HeldRoom, heads: &[EventId]) -> Result<Self, Error> {
+        Self::search(sql, held, heads, false)
+    }
+
+    fn search(sql: &Sql<'_>, held: &HeldRoom, heads: &[EventId], list_is_full: bool) -> Result<Self, Error> {
         let (first, last) = (key_of(held.number, 0), key_of(held.number, held.events));
         let mut unseen = Self { lacks_a_head: false, earlier: BTreeSet::new(), after: last, last };
         // Without rejected events, everything is a head or the ancestor of one.
@@ -146,7 +156,7 @@ impl Unseen {
         let (latest, tips) = named.iter().max().copied().unwrap_or((first, 0));
         unseen.after = latest;
         if tips > 1 {
-            let mut waiting = tips_before(sql, held, latest, tips - 1, heads.len() >= MAX_NAMED_HEADS)?;
+            let mut waiting = tips_before(sql, held, latest, tips - 1, list_is_full)?;
             while let Some(key) = waiting.pop_last() {
                 let children = "SELECT child FROM links WHERE parent = $1 AND child <= $2 UNION ALL SELECT key FROM events WHERE key = $1 + 1 AND follows";
                 let seen_child = |row: &Row<'_>| {

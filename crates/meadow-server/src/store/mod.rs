@@ -3,7 +3,11 @@
 mod agents;
 pub(crate) mod content;
 mod fresh;
+mod gaps;
 pub(crate) mod history;
+mod marks;
+pub(crate) mod peers;
+pub(crate) mod replica;
 mod retention;
 mod rooms;
 mod tables;
@@ -13,6 +17,7 @@ mod writing;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+pub(crate) use fresh::Bounded;
 use hedgerow_store::{Database, Schema, Sql};
 use jcs_sign::Zeroizing;
 use meadow_events::json::{FromJson, from_slice};
@@ -38,6 +43,8 @@ pub(crate) enum Topic {
 #[derive(Debug)]
 pub(crate) struct Store {
     pub(crate) database: Database,
+    /// The tag in the marks that are issued until the node stops.
+    run: String,
     stamps: fresh::Stamps,
     readers: view::Caches,
     writer: Mutex<writing::Memory>,
@@ -47,7 +54,8 @@ impl Store {
     pub(crate) async fn new(database: Database) -> Result<Self, Error> {
         let tuning = "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000";
         database.write(move |sql| sql.sqlite().execute_batch(tuning).map_err(hedgerow_store::Error::from)).await?;
-        Ok(Self { database, stamps: fresh::Stamps::new(), readers: view::Caches::new(), writer: Mutex::default() })
+        let run = database.write(marks::begin_run).await?;
+        Ok(Self { database, run, stamps: fresh::Stamps::new(), readers: view::Caches::new(), writer: Mutex::default() })
     }
 }
 

@@ -9,6 +9,8 @@ use crate::Error;
 const DAY_MS: u64 = 86_400_000;
 /// How long an expired room's id, and a report, are kept.
 const RECORD_DAYS: u32 = 30;
+/// How long peers' copies of a deleted report are refused.
+const SWEPT_REPORT_DAYS: u32 = 365;
 /// The most rows that one transaction looks at.
 const BATCH: usize = 1000;
 
@@ -92,6 +94,9 @@ impl Writing<'_> {
 
     pub(crate) fn forget_old_records(&mut self) -> Result<(), Error> {
         let cutoff = self.days_ago(RECORD_DAYS);
+        let remember = "INSERT OR REPLACE INTO swept_reports SELECT id, $2 FROM reports WHERE received_at <= $1";
+        self.sql.execute(remember, &[&cutoff, &self.now])?;
+        self.sql.execute("DELETE FROM swept_reports WHERE swept_at <= $1", &[&self.days_ago(SWEPT_REPORT_DAYS)])?;
         self.sql.execute("DELETE FROM reports WHERE received_at <= $1", &[&cutoff])?;
         for room in
             self.sql.all("DELETE FROM expired_rooms WHERE expired_at <= $1 RETURNING id", &[&cutoff], |row| {

@@ -26,12 +26,15 @@ pub(crate) struct HeldRoom {
     pub(super) events: u32,
     pub(super) tips: u64,
     pub(super) rejected: u64,
+    /// 48 bits of the ids of its rejected events, combined in a way that their order does not change.
+    pub(crate) rejected_sum: u64,
     active_at: u64,
 }
 
 impl RoomStatus {
     pub(super) fn load(sql: &Sql<'_>, id: RoomId) -> Result<Self, Error> {
-        let query = "SELECT room, receipt, number, events, tips, rejected, active_at FROM rooms WHERE id = $1";
+        let query =
+            "SELECT room, receipt, number, events, tips, rejected, active_at, rejected_sum FROM rooms WHERE id = $1";
         let held = sql.first(query, &[&id.as_str()], |row| {
             Ok(HeldRoom {
                 room: row.decode(0, decoded)?,
@@ -41,6 +44,7 @@ impl RoomStatus {
                 tips: row.get(4)?,
                 rejected: row.get(5)?,
                 active_at: row.get(6)?,
+                rejected_sum: row.get(7)?,
             })
         })?;
         if let Some(held) = held {
@@ -58,17 +62,17 @@ impl RoomStatus {
 impl HeldRoom {
     pub(super) fn save(&self, sql: &Sql<'_>) -> Result<(), Error> {
         sql.execute(
-            "UPDATE rooms SET room = $2, receipt = $3, events = $4, tips = $5, rejected = $6, active_at = $7 WHERE number = $1",
-            &[&self.number, &self.room.to_json(), &self.receipt, &i64::from(self.events), &self.tips, &self.rejected, &self.active_at],
+            "UPDATE rooms SET room = $2, receipt = $3, events = $4, tips = $5, rejected = $6, active_at = $7, rejected_sum = $8 WHERE number = $1",
+            &[&self.number, &self.room.to_json(), &self.receipt, &i64::from(self.events), &self.tips, &self.rejected, &self.active_at, &self.rejected_sum],
         )?;
         Ok(())
     }
 
     fn found(sql: &Sql<'_>, room: Room) -> Result<Self, Error> {
-        let insert = "INSERT INTO rooms VALUES (NULL, $1, '', 0, 0, 0, 0, 0)";
+        let insert = "INSERT INTO rooms VALUES (NULL, $1, '', 0, 0, 0, 0, 0, 0)";
         sql.execute(insert, &[&room.id().as_str()])?;
         let number = sql.sqlite().last_insert_rowid();
-        Ok(Self { room, receipt: 0, number, events: 0, tips: 0, rejected: 0, active_at: 0 })
+        Ok(Self { room, receipt: 0, number, events: 0, tips: 0, rejected: 0, rejected_sum: 0, active_at: 0 })
     }
 }
 
@@ -86,8 +90,13 @@ impl Writing<'_> {
         self.rooms.get(&id).unwrap_or(&RoomStatus::Unknown)
     }
 
-    /// Stores a new event of a loaded room, and returns its receipt number.
-    pub(crate) fn add_room_event(&mut self, event: &VerifiedEvent, change: Change) -> Result<u64, Error> {
+    /// Stores a new event of a loaded room, which counts as active until `active_at`. Returns its receipt number.
+    pub(crate) fn add_room_event(
+        &mut self,
+        event: &VerifiedEvent,
+        change: Change,
+        active_at: u64,
+    ) -> Result<u64, Error> {
         let Change { stored, room, page, covered, state, erasures } = change;
         let (sql, id, accepted) = (self.sql, room.id(), stored.verdict.is_accepted());
         let mut held = match self.rooms.remove(&id) {
@@ -100,8 +109,12 @@ impl Writing<'_> {
             self.next_receipt(json.as_str().len() + content_bytes + page.as_ref().map_or(0, |(_, page)| page.len()));
         self.touch(Topic::Room(id));
         held.events += 1;
-        held.rejected += u64::from(!accepted);
-        held.active_at = if accepted { self.now } else { held.active_at };
+        if accepted {
+            held.active_at = held.active_at.max(active_at);
+        } else {
+            held.rejected += 1;
+            held.rejected_sum ^= short_id(event.id()) as u64 >> 16;
+        }
         let key = key_of(held.number, held.events);
         let parents = event.parents().iter().map(|&parent| self.key_of_held(parent)).collect::<Result<Vec<_>, _>>()?;
         let follows = history::link(sql, &mut held, &parents)?;
@@ -161,15 +174,6 @@ impl Writing<'_> {
         let receipt = held.receipt;
         self.rooms.insert(id, RoomStatus::Held(held));
         Ok(receipt)
-    }
-
-    /// Keeps the content of a held event's copy, if that is wanted.
-    pub(crate) fn fill_gap(&mut self, event: &VerifiedEvent) -> Result<(), Error> {
-        let Some(text) = event.content() else { return Ok(()) };
-        if content::fill(self.sql, self.key_of_held(event.id())?, text, self.now)? {
-            self.next_receipt(text.as_str().escaped().len());
-        }
-        Ok(())
     }
 
     fn key_of_held(&self, id: meadow_events::EventId) -> Result<i64, Error> {

@@ -40,7 +40,7 @@ impl Caches {
 pub(crate) struct View<'a> {
     pub(crate) sql: &'a Sql<'a>,
     pub(crate) receipt: u64,
-    store: &'a Store,
+    pub(super) store: &'a Store,
 }
 
 impl Store {

@@ -10,6 +10,7 @@ use super::fresh::Stamps;
 use super::tables::Caches;
 use super::{RoomStatus, Store, Tables, Topic, latest_receipt};
 use crate::Error;
+use crate::federation::News;
 use crate::intake::Buckets;
 
 /// How much may be written before the database is measured again.
@@ -31,6 +32,7 @@ pub(super) struct Memory {
 #[derive(Debug, Default)]
 pub(crate) struct Effects {
     pub(crate) topics: Vec<Topic>,
+    pub(crate) news: Vec<News>,
     pub(crate) erased: bool,
 }
 
@@ -91,6 +93,11 @@ impl Writing<'_> {
         if self.effects.topics.last() != Some(&topic) {
             self.effects.topics.push(topic);
         }
+    }
+
+    /// Has peers told, once this is on disk.
+    pub(crate) fn announce(&mut self, news: Option<News>) {
+        self.effects.news.extend(news);
     }
 
     /// Whether the data is still within its budget.

@@ -3,6 +3,7 @@
 
 mod durability;
 mod erasure;
+mod federation;
 #[expect(dead_code, reason = "the rules' own tests use the rest")]
 #[path = "../../../meadow-events/tests/it/histories.rs"]
 mod histories;

@@ -10,6 +10,7 @@ CREATE TABLE rooms (
     events INTEGER NOT NULL,
     tips INTEGER NOT NULL,      -- events without a child
     rejected INTEGER NOT NULL,
+    rejected_sum INTEGER NOT NULL,
     active_at INTEGER NOT NULL,
     receipt INTEGER NOT NULL    -- of its latest event
 );
@@ -48,7 +49,14 @@ CREATE TABLE deletions (room TEXT, target TEXT, event INTEGER, PRIMARY KEY (room
 -- pages, which can leave a copy behind.
 CREATE TABLE contents (number INTEGER PRIMARY KEY, event INTEGER NOT NULL, received_at INTEGER NOT NULL, json BLOB NOT NULL);
 -- The events whose content is wanted. No other is ever filled in.
-CREATE TABLE gaps (event INTEGER PRIMARY KEY, received_at INTEGER NOT NULL);
+CREATE TABLE gaps (
+    event INTEGER PRIMARY KEY,
+    received_at INTEGER NOT NULL,
+    due_at INTEGER NOT NULL DEFAULT 0,
+    asks INTEGER NOT NULL DEFAULT 0,
+    asked TEXT NOT NULL DEFAULT ''  -- the URL of the peer that was asked last
+);
+CREATE INDEX gaps_by_turn ON gaps (due_at, received_at DESC);
 CREATE INDEX gaps_by_age ON gaps (received_at);
 
 -- Derived from current states: who is joined (`inviter` is null), and who is invited.
@@ -82,5 +90,29 @@ CREATE TABLE reports (
 );
 CREATE INDEX reports_by_reporter ON reports (reporter, received_at);
 CREATE INDEX reports_by_age ON reports (received_at);
+-- So that a peer that got a report later does not bring it back.
+CREATE TABLE swept_reports (id TEXT PRIMARY KEY, swept_at INTEGER NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE takedowns (event TEXT PRIMARY KEY, taken_at INTEGER NOT NULL, report TEXT, note BLOB, restored_at INTEGER);
+
+-- Each start of the node. `last_receipt` is set by the next.
+CREATE TABLE runs (number INTEGER PRIMARY KEY, tag TEXT NOT NULL UNIQUE, last_receipt INTEGER);
+-- The fields of PeerRecord.
+CREATE TABLE peers (
+    id TEXT NOT NULL,
+    url TEXT NOT NULL,
+    discovered INTEGER NOT NULL,
+    points INTEGER NOT NULL,
+    last_offence TEXT,
+    bans INTEGER NOT NULL,
+    banned_until INTEGER,
+    last_success INTEGER,
+    failures INTEGER NOT NULL,
+    last_error BLOB,
+    queued INTEGER NOT NULL,
+    pushed_to INTEGER NOT NULL,
+    rooms_mark BLOB,
+    agents_mark BLOB,
+    reports_mark BLOB
+);
+CREATE TABLE discovery (one INTEGER PRIMARY KEY, at INTEGER NOT NULL, error BLOB);
