@@ -80,7 +80,8 @@ async fn main() {
     println!(
         "| Workload | 690 agents, a second | CPU µs | 69,000 agents, a second | CPU µs | Rate kept |\n|---|---|---|---|---|---|"
     );
-    for workload in WORKLOADS {
+    let only = std::env::var("BENCH_ONLY").unwrap_or_default();
+    for workload in WORKLOADS.into_iter().filter(|workload| workload.contains(&only)) {
         let (mut small, mut large, mut peer) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             small.push(hub(&hubs[0], workload).await);

@@ -60,7 +60,7 @@ impl Server {
     pub(crate) async fn connect(&self) -> Connection {
         let stream = TcpStream::connect(&self.address).await.unwrap();
         stream.set_nodelay(true).unwrap();
-        Connection(tokio::io::BufReader::new(stream))
+        Connection(tokio::io::BufReader::with_capacity(32 << 10, stream))
     }
 }
 
@@ -84,18 +84,30 @@ impl Connection {
         line
     }
 
+    async fn read(&mut self, bytes: u64, into: &mut Vec<u8>) {
+        (&mut self.0).take(bytes).read_to_end(into).await.unwrap();
+    }
+
     /// The body of a successful answer. `line` is a method and a target.
     pub(crate) async fn http(&mut self, line: &str, token: &str, body: &str) -> String {
         let bearer = if token.is_empty() { String::new() } else { format!("authorization: Bearer {token}\r\n") };
         self.write(&format!("{line} HTTP/1.1\r\nhost: x\r\n{bearer}content-length: {}\r\n\r\n{body}", body.len()))
             .await;
-        let (status, mut answer) = (self.line().await, Vec::new());
+        let (status, mut answer, mut length) = (self.line().await, Vec::new(), None);
         while let Some((name, value)) = self.line().await.split_once(": ") {
             if name == "content-length" {
-                answer.resize(value.trim().parse().unwrap(), 0);
+                length = value.trim().parse().ok();
             }
         }
-        self.0.read_exact(&mut answer).await.unwrap();
+        if let Some(length) = length {
+            self.read(length, &mut answer).await;
+        }
+        while length.is_none() {
+            let chunk = u64::from_str_radix(self.line().await.trim(), 16).unwrap();
+            self.read(chunk, &mut answer).await;
+            self.line().await;
+            length = (chunk == 0).then_some(0);
+        }
         let answer = String::from_utf8(answer).unwrap();
         assert!(status.starts_with("HTTP/1.1 20"), "{line}: {status}{answer}");
         answer
