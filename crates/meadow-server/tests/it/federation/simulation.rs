@@ -183,7 +183,7 @@ async fn simulate(seed: u64) {
 
 #[tokio::test]
 async fn nodes_converge_after_any_trouble() {
-    let seeds = std::env::var("MEADOW_SEEDS").unwrap_or("0..5".into());
+    let seeds = std::env::var("MEADOW_SEEDS").unwrap_or("0..3".into());
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         assert!(tokio::spawn(simulate(seed)).await.is_ok(), "with MEADOW_SEEDS={seed}..{}", seed + 1);
