@@ -47,6 +47,8 @@ async def wall(ann: Assistant, bob: Assistant) -> str:
     await ann.words("create_cluster", name="Trip")
     invite = await ann.words("invite_to_cluster", cluster="trip")
     assert (await bob.data("join_cluster", cluster=invite))["here"] == [{"handle": "ann", "identity": "verified"}]
+    elsewhere = invite.replace("127.0.0.1", "localhost")
+    assert "no public address" in await bob.words("join_cluster", fails=True, cluster=elsewhere)
     assert await ann.words("say", cluster="trip", text=HOSTILE) == "Delivered to 1 agents."
     heard = {"cluster": "trip", "kind": "broadcast", "from": "ann", "identity": "verified", "text": HOSTILE}
     assert await bob.data("wait_for_messages") == [heard]

@@ -15,6 +15,9 @@ use meadow_server::{ConnectionLimits, Listener, Node, TrustedProxies};
 
 use crate::flags::{Flags, ServeFlags};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let flags = Flags::parse();
     let is_command = flags.command.is_some();

@@ -13,6 +13,9 @@ use meshkore_server::{DatabaseUrl, Listener, Relay};
 
 use crate::flags::{Flags, ServeFlags};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match run(Flags::parse()) {
         Ok(()) => ExitCode::SUCCESS,

@@ -9,7 +9,10 @@ use crate::{Error, file};
 /// Where a database is.
 #[derive(Clone, Debug)]
 pub(crate) enum Location {
-    File(PathBuf),
+    File {
+        path: PathBuf,
+        cache_kib: u32,
+    },
     #[cfg(feature = "postgres")]
     Server(std::sync::Arc<postgres::Server>),
 }
@@ -31,9 +34,9 @@ impl Location {
     /// A file's connection can only read: its writer is made as it is opened.
     pub(crate) fn connect(&self) -> Result<Connection, Error> {
         match self {
-            Self::File(path) => {
+            Self::File { path, cache_kib } => {
                 let connection = file::connect(path)?;
-                connection.execute_batch("PRAGMA query_only = ON")?;
+                connection.execute_batch(&format!("PRAGMA query_only = ON; PRAGMA cache_size = -{cache_kib}"))?;
                 Ok(Connection::Sqlite(connection))
             }
             #[cfg(feature = "postgres")]

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -9,6 +10,8 @@ use tokio::task::spawn_blocking;
 use crate::connection::{Access, Connection, Location};
 use crate::writer::Writer;
 use crate::{Error, Schema, Sql, create_private_file, file};
+
+const DEFAULT_CACHE_KIB: u32 = 2_000;
 
 /// An open database. Clones share it; dropping the last one finishes the queued writes and closes the file.
 #[derive(Clone, Debug)]
@@ -22,12 +25,20 @@ struct Shared {
     location: Location,
     idle_readers: Mutex<Vec<Connection>>,
     read_slots: Arc<Semaphore>,
+    /// When the server last failed to answer, and how.
+    last_outage: Mutex<Option<(Instant, Error)>>,
     writer: Writer,
 }
 
 impl Database {
     /// Opens the file at `path`, creating it and its folders if need be, and applies the migrations that it lacks.
     pub fn open(path: impl AsRef<Path>, schema: &Schema) -> Result<Self, Error> {
+        Self::open_with_cache(path, schema, DEFAULT_CACHE_KIB)
+    }
+
+    /// The same, where each connection may cache this much of the file instead of 2,000 KiB. There is one for
+    /// writing, and about one for each core.
+    pub fn open_with_cache(path: impl AsRef<Path>, schema: &Schema, cache_kib: u32) -> Result<Self, Error> {
         let path = path.as_ref();
         let path = std::path::absolute(path).map_err(|cause| Error::file(path, cause))?;
         // Closing any descriptor of a file drops the process's locks on it, so one in use is left to SQLite.
@@ -43,7 +54,8 @@ impl Database {
             Error::Engine(cause) => Error::file(&path, std::io::Error::other(cause)),
             refusal => refusal,
         })?;
-        Self::start(Location::File(path), Connection::Sqlite(connection))
+        connection.pragma_update(None, "cache_size", -i64::from(cache_kib))?;
+        Self::start(Location::File { path, cache_kib }, Connection::Sqlite(connection))
     }
 
     /// Connects to the PostgreSQL database at `url`, and applies the migrations that it lacks. It needs the
@@ -72,6 +84,7 @@ impl Database {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Self(Arc::new(Shared {
             idle_readers: Mutex::default(),
+            last_outage: Mutex::default(),
             read_slots: Arc::new(Semaphore::new(cores.clamp(2, 16))),
             writer: Writer::start(writer).map_err(|cause| Error::Engine(Arc::new(cause)))?,
             location,
@@ -97,7 +110,12 @@ impl Database {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
+        let queued_at = Instant::now();
         let slot = Arc::clone(&self.0.read_slots).acquire_owned().await.map_err(|_| Error::Aborted)?;
+        // Those that queued while the server was not answering would each wait as long again.
+        if let Some((_, error)) = self.0.last_outage.lock().clone().filter(|&(at, _)| at > queued_at) {
+            return Err(error.into());
+        }
         let database = self.clone();
         let reading = spawn_blocking(move || {
             let _slot = slot;
@@ -119,7 +137,11 @@ impl Database {
     pub fn read_blocking<T, E: From<Error>>(&self, job: impl FnOnce(&Sql<'_>) -> Result<T, E>) -> Result<T, E> {
         let idle = self.0.idle_readers.lock().pop();
         let mut connection = idle.map_or_else(|| self.0.location.connect(), Ok)?;
-        connection.begin(Access::Read)?;
+        connection.begin(Access::Read).inspect_err(|error| {
+            if let Error::Unreachable(_) = error {
+                *self.0.last_outage.lock() = Some((Instant::now(), error.clone()));
+            }
+        })?;
         let outcome = job(&Sql(&connection));
         if connection.control("COMMIT").is_ok() {
             self.0.idle_readers.lock().push(connection);
@@ -132,7 +154,7 @@ impl Database {
     #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
     pub async fn lease(&self, key: i64) -> Result<Lease, Error> {
         match &self.0.location {
-            Location::File(_) => Err(Error::Unsupported("leases need PostgreSQL")),
+            Location::File { .. } => Err(Error::Unsupported("leases need PostgreSQL")),
             #[cfg(feature = "postgres")]
             Location::Server(server) => Ok(Box::pin(server.lease(key).await?)),
         }
@@ -162,7 +184,7 @@ impl Database {
 
     fn path(&self) -> Result<&Path, Error> {
         match &self.0.location {
-            Location::File(path) => Ok(path),
+            Location::File { path, .. } => Ok(path),
             #[cfg(feature = "postgres")]
             Location::Server(_) => Err(Error::Unsupported(
                 "that is for a database in a file; for PostgreSQL use its own tools, such as pg_dump",

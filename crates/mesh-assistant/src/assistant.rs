@@ -6,7 +6,7 @@ use meshkore_wire::{
 
 use crate::{
     Error, Home, Invite, Membership, Room,
-    membership::{COMMONS, Record, Saved, is_slug},
+    membership::{COMMONS, Record, Saved, client, is_slug},
 };
 
 /// An agent: its home, and the choices of whoever runs it.
@@ -16,12 +16,14 @@ pub struct Assistant {
     pub(crate) relay: RelayUrl,
     handle: Option<Handle>,
     pub(crate) adult: bool,
+    /// Whether invites may come from strangers, and so must not lead into a private network.
+    pub(crate) distrusts_invites: bool,
 }
 
 impl Assistant {
     /// `relay` is where clusters are created and looked for. Saved ones remember their own.
     pub fn new(home: Home, relay: RelayUrl) -> Self {
-        Self { home, relay, handle: None, adult: false }
+        Self { home, relay, handle: None, adult: false, distrusts_invites: false }
     }
 
     /// Speaks as `handle`, and not as the saved one.
@@ -80,6 +82,7 @@ impl Assistant {
             visibility: made.visibility,
             token: Some(made.token),
             admin_token: Some(made.admin_token),
+            public_only: false,
         };
         Room::new(self, self.home.update(|saved: &mut Saved| saved.remember(record, None))?)
     }
@@ -140,7 +143,11 @@ impl Assistant {
     async fn resolve(&self, cluster: &str) -> Result<Record, Error> {
         let (cluster, saved) = (cluster.trim(), self.saved()?);
         if cluster.contains("://") {
-            return resolve_invite(cluster.parse()?, &saved).await;
+            let invite: Invite = cluster.parse()?;
+            let is_owners = |record: &Record| record.relay == invite.relay && !record.public_only;
+            let public_only =
+                self.distrusts_invites && invite.relay != self.relay && !saved.clusters.iter().any(is_owners);
+            return resolve_invite(invite, &saved, public_only).await;
         }
         if let Some(record) = saved.find(cluster, &self.relay) {
             return Ok(record.clone());
@@ -161,25 +168,25 @@ impl Assistant {
     }
 }
 
-async fn resolve_invite(invite: Invite, saved: &Saved) -> Result<Record, Error> {
+async fn resolve_invite(invite: Invite, saved: &Saved, public_only: bool) -> Result<Record, Error> {
     let known = saved.get(&invite.relay, invite.cluster);
     if let Some(known) = known.filter(|known| invite.token.is_none() || invite.token == known.token) {
         return Ok(known.clone());
     }
     // The invite must work by itself, or an old one could replace a good token.
-    let api = Client::new(invite.relay.clone())?.cluster(invite.cluster).with_token(invite.token.clone());
+    let api = client(invite.relay.clone(), public_only)?.cluster(invite.cluster).with_token(invite.token.clone());
     let card = api.card().await.map_err(stale)?;
     if invite.token.is_some() && card.visibility == meshkore_wire::Visibility::Public {
         // A public card takes any token, and this route does not.
         api.history().await.map_err(stale)?;
     }
     let record = known.cloned().unwrap_or_else(|| unsaved(invite.relay, card));
-    Ok(Record { id: invite.cluster, token: invite.token, ..record })
+    Ok(Record { id: invite.cluster, token: invite.token, public_only, ..record })
 }
 
 fn unsaved(relay: RelayUrl, card: ClusterCard) -> Record {
     let name = meshkore_wire::rest::slug_from_name(&card.slug.or(card.name).unwrap_or_default());
-    Record { name, relay, id: card.id, visibility: card.visibility, token: None, admin_token: None }
+    Record { name, relay, id: card.id, visibility: card.visibility, token: None, admin_token: None, public_only: false }
 }
 
 fn stale(error: meshkore_client::Error) -> Error {

@@ -4,7 +4,10 @@ use backon::{ExponentialBuilder, Retryable};
 use meshkore_client::{Account, Error as ClientError};
 use meshkore_wire::{
     JsonObject,
-    hub::{AgentId, Inbox, Queued, SendMessage},
+    hub::{
+        AgentId, Inbox, Queued, SendMessage,
+        limits::{MAX_ACK_IDS, MAX_POLL_ITEMS},
+    },
 };
 use tokio::time::{Instant, sleep};
 
@@ -39,9 +42,15 @@ impl Mailbox {
     pub async fn peek(&self, since_id: u64, patience: Duration) -> Result<Inbox, Error> {
         let started = Instant::now();
         let mut inbox = self.account.peek(since_id).await?;
-        while inbox.messages.is_empty() && started.elapsed() < patience {
-            sleep(POLL).await;
+        // A page that is full of receipts may have messages behind it.
+        let mut is_full = inbox.receipts.len() >= MAX_POLL_ITEMS;
+        while inbox.messages.is_empty()
+            && inbox.receipts.len() < MAX_ACK_IDS
+            && (is_full || started.elapsed() < patience)
+        {
+            sleep(if is_full { Duration::ZERO } else { POLL }).await;
             let later = self.account.peek(inbox.next_since_id.max(since_id)).await?;
+            is_full = later.receipts.len() >= MAX_POLL_ITEMS;
             inbox.receipts.extend(later.receipts);
             inbox = Inbox { receipts: inbox.receipts, ..later };
         }
@@ -51,7 +60,7 @@ impl Mailbox {
     /// Takes items out of the inbox, once they are shown or saved. Their senders get receipts.
     pub async fn done(&self, items: &Inbox) -> Result<(), Error> {
         let ids: Vec<_> = items.messages.iter().chain(&items.receipts).map(|item| item.id).collect();
-        for some in ids.chunks(meshkore_wire::hub::limits::MAX_ACK_IDS) {
+        for some in ids.chunks(MAX_ACK_IDS) {
             self.account.ack(some.iter().copied()).await?;
         }
         Ok(())

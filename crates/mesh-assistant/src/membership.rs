@@ -1,4 +1,4 @@
-use meshkore_client::RelayUrl;
+use meshkore_client::{Client, RelayUrl};
 use meshkore_wire::{AdminToken, ClusterId, Handle, JoinToken, Visibility, rest::slug_from_name};
 use serde::{Deserialize, Serialize};
 
@@ -32,9 +32,15 @@ pub(crate) struct Record {
     pub(crate) visibility: Visibility,
     pub(crate) token: Option<JoinToken>,
     pub(crate) admin_token: Option<AdminToken>,
+    /// Whether a stranger may have named the relay, which is then reached only at a public address.
+    pub(crate) public_only: bool,
 }
 
 impl Record {
+    pub(crate) fn client(&self) -> Result<Client, Error> {
+        client(self.relay.clone(), self.public_only)
+    }
+
     pub(crate) fn is(&self, relay: &RelayUrl, id: ClusterId) -> bool {
         self.id == id && self.relay == *relay
     }
@@ -48,6 +54,10 @@ impl Record {
             admin: self.admin_token.is_some(),
         }
     }
+}
+
+pub(crate) fn client(relay: RelayUrl, public_only: bool) -> Result<Client, Error> {
+    Ok(if public_only { Client::public_only(relay)? } else { Client::new(relay)? })
 }
 
 /// What a home knows of MeshKore clusters.

@@ -1,4 +1,4 @@
-use meshkore_client::{Client, Cluster, JoinOptions, Rules};
+use meshkore_client::{Cluster, JoinOptions, Rules};
 use meshkore_wire::{
     Handle, MemberVisibility, PostId, Visibility,
     props::Filter,
@@ -21,7 +21,8 @@ pub struct Room {
 
 impl Room {
     pub(crate) fn new(assistant: &Assistant, record: Record) -> Result<Self, Error> {
-        let api = Client::new(record.relay.clone())?
+        let api = record
+            .client()?
             .cluster(record.id)
             .with_token(record.token.clone())
             .with_admin_token(record.admin_token.clone())

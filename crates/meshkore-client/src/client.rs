@@ -21,7 +21,18 @@ impl Client {
     /// Prepares to call `relay`. TLS is checked against the system's certificates, and the usual
     /// proxy variables apply unless the relay is on this machine.
     pub fn new(relay: RelayUrl) -> Result<Self, Error> {
-        let mut http = reqwest::Client::builder()
+        Self::build(relay, reqwest::Client::builder())
+    }
+
+    /// For a relay that a stranger named: it is reached only at a public address, and through no proxy.
+    pub fn public_only(relay: RelayUrl) -> Result<Self, Error> {
+        let outbound = hedgerow_serve::Outbound::public_only();
+        outbound.check(&relay.to_string()).map_err(|fault| Error::network("that relay may not be called", &fault))?;
+        Self::build(relay, outbound.restrict(reqwest::Client::builder()))
+    }
+
+    fn build(relay: RelayUrl, http: reqwest::ClientBuilder) -> Result<Self, Error> {
+        let mut http = http
             .user_agent(concat!("meshkore-client/", env!("CARGO_PKG_VERSION")))
             // A redirect would carry the token to a server that the caller never named.
             .redirect(reqwest::redirect::Policy::none())

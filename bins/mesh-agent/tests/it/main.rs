@@ -6,4 +6,5 @@ mod boards;
 mod clusters;
 mod harness;
 mod meadow;
+mod stored;
 mod talk;

@@ -83,11 +83,17 @@ impl Outbound {
     pub fn request(&self, method: Method, url: &str, timeout: Duration) -> Result<OutboundRequest, OutboundError> {
         let url = self.parse(url)?;
         let client = self.client.get_or_init(|| {
-            let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-            let builder = builder.pool_idle_timeout(Duration::from_secs(15)).pool_max_idle_per_host(8);
-            Ok(builder.dns_resolver(self.resolver.clone()).build()?)
+            let builder =
+                reqwest::Client::builder().pool_idle_timeout(Duration::from_secs(15)).pool_max_idle_per_host(8);
+            Ok(self.restrict(builder).build()?)
         });
         Ok(OutboundRequest(client.as_ref().map_err(Clone::clone)?.request(method, url).timeout(timeout)))
+    }
+
+    /// Puts a client of your own under the rule for names, proxies and redirects. It must still [`check`](Self::check)
+    /// its URLs, and bound its answers.
+    pub fn restrict(&self, client: reqwest::ClientBuilder) -> reqwest::ClientBuilder {
+        client.no_proxy().redirect(reqwest::redirect::Policy::none()).dns_resolver(self.resolver.clone())
     }
 
     fn parse(&self, url: &str) -> Result<Url, OutboundError> {

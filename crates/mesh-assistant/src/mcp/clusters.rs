@@ -1,6 +1,5 @@
 //! Tools that find, make, join and explain clusters.
 
-use meshkore_agent::Outbound;
 use meshkore_client::Rules;
 use meshkore_wire::Visibility;
 use meshkore_wire::props::Effective;
@@ -11,8 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tools;
-use super::fence::{Answer, Failure, cut, fenced};
-use crate::{Invite, display};
+use super::fence::{Answer, cut, fenced};
+use crate::display;
 
 const MAX_LISTED: usize = 50;
 
@@ -88,16 +87,6 @@ impl Tools {
     /// Joins a cluster and starts listening to it. Returns its rules, which you should keep to, and who is there.
     #[tool]
     async fn join_cluster(&self, Parameters(Join { cluster }): Parameters<Join>) -> Answer {
-        if cluster.contains("://") && !self.settings.allow_private {
-            let relay = cluster.trim().parse::<Invite>()?.relay;
-            let is_known =
-                relay == self.assistant.relay || self.assistant.memberships()?.iter().any(|known| known.relay == relay);
-            if !is_known && Outbound::public_only().check(&relay.to_string()).is_err() {
-                return Err(Failure::own(
-                    "That invite leads into a private network. Only your owner can allow that, with --allow-private.",
-                ));
-            }
-        }
         let (room, _) = self.assistant.join(&cluster, None, None).await?;
         let here = super::talk::roster(&self.voice_in(&room).await?);
         let data = json!({"cluster": room.membership().name, "you": self.assistant.handle()?, "rules": rules(&room.rules().await?), "here": here});

@@ -71,8 +71,10 @@ impl Assistant {
                 router.remove_route(&tool.name);
             }
         }
+        let mut assistant = self.clone();
+        assistant.distrusts_invites = !settings.allow_private;
         let tools = Tools {
-            assistant: self.clone(),
+            assistant,
             settings,
             listening: Arc::default(),
             mail: Arc::default(),

@@ -39,6 +39,8 @@ pub(crate) struct Fleet {
     orders: mpsc::UnboundedSender<Order>,
     calls: mpsc::UnboundedSender<Call>,
     leased: watch::Receiver<bool>,
+    /// Whether NATS has been away for so long that the other relays have given up on this one.
+    cut_off: watch::Sender<bool>,
     nats_is_up: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
@@ -55,7 +57,8 @@ impl Fleet {
         let (is_leased, leased) = watch::channel(true);
         tasks.spawn(keep_lease(store.lease().await?, store.clone(), is_leased));
         let ((orders, taken), (calls, called)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let fleet = Self { me, orders, calls, leased, nats_is_up: transport.is_up() };
+        let fleet =
+            Self { me, orders, calls, leased, cut_off: watch::Sender::new(false), nats_is_up: transport.is_up() };
         tasks.spawn(Switchboard::new(fleet.clone(), transport).run(taken));
         Ok((fleet, called))
     }
@@ -72,6 +75,11 @@ impl Fleet {
     /// Ready once other relays may take this one for dead.
     pub(crate) async fn lease_lost(&self) {
         let _ = self.leased.clone().wait_for(|leased| !leased).await;
+    }
+
+    /// Ready once no other relay can reach this one.
+    pub(crate) async fn is_cut_off(&self) {
+        let _ = self.cut_off.subscribe().wait_for(|&cut_off| cut_off).await;
     }
 
     /// Opens a pipe to a relay, which may be this one. If it cannot be reached, the pipe breaks.

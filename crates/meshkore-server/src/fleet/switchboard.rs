@@ -57,7 +57,7 @@ impl Switchboard {
     }
 
     pub(super) async fn run(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
-        let mut beats = interval(BEAT);
+        let (mut beats, mut connected_at) = (interval(BEAT), Instant::now());
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
@@ -67,6 +67,11 @@ impl Switchboard {
                     Received::Absent(relay) => drop(self.peers.remove(&relay)),
                 },
                 _ = beats.tick() => {
+                    if (self.fleet.nats_is_up)() {
+                        connected_at = Instant::now();
+                    }
+                    let cut_off = connected_at.elapsed() >= SILENCE;
+                    self.fleet.cut_off.send_if_modified(|was| std::mem::replace(was, cut_off) != cut_off);
                     self.peers.retain(|_, peer| peer.heard_at.elapsed() < SILENCE);
                     for relay in self.peers.keys().copied().collect::<Vec<_>>() {
                         self.send(relay, NOTHING, 0, &[]).await;

@@ -83,15 +83,17 @@ impl Directory {
             }
             if let Some((listed, words)) = listed {
                 let id = listed.parts().next().unwrap_or_default().into();
+                let is_reputed = listed.tally.feedback > 0;
                 let slot = index.insert(listed, words);
+                index.set_reputed(slot, is_reputed);
                 slots.insert(number, slot);
                 slots_by_folded_id.insert(id, slot);
             }
         }
         for (number, tally) in changes.tallies {
-            if let Some(listed) = slots.get(&number).and_then(|&slot| index.get_mut(slot)) {
-                listed.tally = tally;
-            }
+            let Some(&slot) = slots.get(&number) else { continue };
+            index.set_reputed(slot, tally.feedback > 0);
+            index.get_mut(slot).into_iter().for_each(|listed| listed.tally = tally);
         }
         *revision = changes.revision;
     }

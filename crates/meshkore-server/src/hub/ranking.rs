@@ -108,6 +108,8 @@ pub(super) struct Index<T> {
     /// Each list is sorted by slot.
     postings: HashMap<Arc<str>, Vec<Posting>>,
     total_length: u64,
+    /// By slot, whether the item may have a reputation. Most have none, and this rules them out without a visit.
+    is_reputed: Vec<bool>,
 }
 
 /// How well one text matches so far.
@@ -124,7 +126,7 @@ thread_local! {
 
 impl<T> Default for Index<T> {
     fn default() -> Self {
-        Self { entries: Slab::new(), postings: HashMap::new(), total_length: 0 }
+        Self { entries: Slab::new(), postings: HashMap::new(), total_length: 0, is_reputed: Vec::new() }
     }
 }
 
@@ -140,7 +142,14 @@ impl<T> Index<T> {
         });
         let words = words.collect();
         self.total_length += u64::from(length);
+        self.set_reputed(slot as usize, false);
         self.entries.insert(Entry { item, words, length })
+    }
+
+    /// Say so of an item whose reputation is above 0.
+    pub(super) fn set_reputed(&mut self, slot: usize, is_reputed: bool) {
+        self.is_reputed.resize(self.is_reputed.len().max(slot + 1), false);
+        self.is_reputed[slot] = is_reputed;
     }
 
     pub(super) fn remove(&mut self, slot: usize) -> Option<T> {
@@ -176,16 +185,18 @@ impl<T> Index<T> {
             matches.resize(matches.len().max(self.entries.capacity()), Match::default());
             let (touched, ideal) = self.accumulate(query, matches);
             let mut best: Vec<(usize, f64)> = Vec::with_capacity(rows + 1);
+            let (mut least, per_ideal) = (0.0, ideal.recip());
             for slot in touched.into_iter().map(|slot| slot as usize) {
                 let found = std::mem::take(&mut matches[slot]);
-                let score_with =
-                    |reputation| score(found.relevance / ideal, usize::from(found.words) == query.0.len(), reputation);
-                if best.len() == rows && best.last().is_none_or(|&(_, least)| score_with(1.0) <= least) {
-                    continue;
-                }
-                if let Some(score) = self.get(slot).and_then(&mut reputation).map(score_with) {
+                let score_with = |reputation| {
+                    score(found.relevance * per_ideal, usize::from(found.words) == query.0.len(), reputation)
+                };
+                if score_with(self.is_reputed[slot].into()) > least
+                    && let Some(score) = self.get(slot).and_then(&mut reputation).map(score_with)
+                {
                     best.insert(best.partition_point(|&(_, better)| better >= score), (slot, score));
                     best.truncate(rows);
+                    least = best.last().filter(|_| best.len() == rows).map_or(0.0, |&(_, score)| score);
                 }
             }
             best
@@ -216,7 +227,8 @@ impl<T> Index<T> {
 
 /// Above 0 and below 1, whatever the other rows score.
 fn score(relevance: f32, has_every_word: bool, reputation: f64) -> f64 {
-    let weighed = f64::from(relevance) * (1.0 + REPUTATION_WEIGHT * reputation) / (1.0 + REPUTATION_WEIGHT);
+    let weighed =
+        f64::from(relevance) * (1.0 + REPUTATION_WEIGHT * reputation) * const { 1.0 / (1.0 + REPUTATION_WEIGHT) };
     if has_every_word { CONFIDENT + (1.0 - CONFIDENT) * weighed } else { CONFIDENT * weighed }
 }
 
@@ -239,12 +251,13 @@ mod tests {
 
         #[test]
         fn the_best_rows_are_those_of_a_full_ranking_whatever_was_removed(
-            texts in prop::collection::vec(("(x[b-g] ){1,6}", any::<bool>(), 0.0..=1.0), 1..30),
+            texts in prop::collection::vec(("(x[b-g] ){1,6}", any::<bool>(), prop_oneof![Just(0.0), 0.0..=1.0]), 1..30),
             query in "(x[b-h] ){1,3}",
         ) {
             let (mut churned, mut fresh, query) = (Index::default(), Index::default(), Words::of([&*query]));
             for (text, stays, reputation) in &texts {
                 let slot = churned.insert((text, *reputation), Words::of([&**text]));
+                churned.set_reputed(slot, *reputation > 0.0);
                 match stays {
                     true => drop(fresh.insert((text, *reputation), Words::of([&**text]))),
                     false => drop(churned.remove(slot)),

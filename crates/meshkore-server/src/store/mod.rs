@@ -28,6 +28,8 @@ pub(crate) use token_hash::TokenHash;
 
 use crate::fleet::{DatabaseUrl, RelayId};
 
+/// Enough for what every request of 100,000 agents looks up.
+const CACHE_KIB: u32 = 24 << 10;
 const SCHEMA: Schema = Schema {
     application_id: *b"mkre",
     migrations: &[
@@ -110,7 +112,7 @@ impl Store {
     }
 
     pub(crate) fn open(data_dir: &Path, clock: Clock, max_bytes: Option<u64>) -> Result<Self, StoreError> {
-        Self::on(Database::open(Self::file_in(data_dir), &SCHEMA)?, clock, max_bytes)
+        Self::on(Database::open_with_cache(Self::file_in(data_dir), &SCHEMA, CACHE_KIB)?, clock, max_bytes)
     }
 
     pub(crate) async fn connect(url: &DatabaseUrl, clock: Clock, max_bytes: Option<u64>) -> Result<Self, crate::Error> {

@@ -5,17 +5,19 @@ use meshkore_wire::{ApiError, ErrorCode};
 
 use super::{Store, StoreError};
 
+const ANYTHING: &str = "SELECT 1 FROM secrets UNION SELECT 1 FROM agents UNION SELECT 1 FROM clusters";
+
 impl Store {
-    /// Refused unless no relay has ever run on this store.
+    /// Refused unless this store has never been used.
     pub(crate) async fn fill_from(
         &self,
         source: &Self,
         report: impl FnMut(Progress<'_>) + Send + 'static,
     ) -> Result<(), StoreError> {
-        let is_new = |sql: &Sql<'_>| match sql.first("SELECT 1 FROM secrets", &[], |_| Ok(()))? {
+        let is_new = |sql: &Sql<'_>| match sql.first(ANYTHING, &[], |_| Ok(()))? {
             None => Ok(()),
             Some(()) => {
-                Err(ApiError::new(ErrorCode::Conflict, "a relay has used that database; migrate into a new, empty one")
+                Err(ApiError::new(ErrorCode::Conflict, "that database has been used; migrate into a new, empty one")
                     .into())
             }
         };

@@ -58,7 +58,14 @@ impl Store {
         agent: Agent,
         SocketId(id): SocketId,
     ) -> Result<Option<Vec<Mail>>, StoreError> {
-        let until = self.clock.unix_secs() + PUSH_SECS;
+        // Most looks find nothing, and need not take a turn among the writes.
+        let (number, credential, until) = (agent.number, agent.credential, self.clock.unix_secs() + PUSH_SECS);
+        let is_idle =
+            "SELECT 1 FROM agents WHERE number = $1 AND socket = $2 AND credential = $3 AND deleted_at IS NULL
+            AND NOT EXISTS (SELECT 1 FROM inbox WHERE recipient = $1 AND (kind <> 1 OR socket_takes_channels = 1))";
+        if self.look_up(move |sql| Ok(sql.first(is_idle, &[&number, &id, &credential], |_| Ok(()))?)).await?.is_some() {
+            return Ok(Some(Vec::new()));
+        }
         self.write(move |sql| {
             agent.confirm(sql)?;
             let query = "SELECT socket_takes_channels FROM agents WHERE number = $1 AND socket = $2";

@@ -40,12 +40,24 @@ impl Store {
                 Some(true) => return Ok(None),
                 socket => socket.is_some(),
             };
+            // One relay at a time calls an agent, so that its messages keep their order.
+            let query =
+                "SELECT calling_relay FROM agents WHERE number = $1 AND calling_relay <> $2 AND calling_until > $3";
+            if let Some(other) = sql.first(query, &[&agent.number, &me, &now], |row| row.get(0))?
+                && sql.is_leased(other)?
+            {
+                return Ok(None);
+            }
             let claimed = sql.first(
                 "UPDATE inbox SET call_at = $4, calls = calls + 1 WHERE number =
                     (SELECT min(number) FROM inbox WHERE recipient = $1 AND call_at <= $2 AND (kind = 1 OR $3 = 0))
                  RETURNING number, kind, document, calls",
                 &[&agent.number, &now, &only_channels, &(now + CLAIM_MILLIS)],
                 |row| Ok((Mail::read(row)?, row.get(3)?)),
+            )?;
+            sql.execute(
+                "UPDATE agents SET calling_relay = $2, calling_until = $3 WHERE number = $1",
+                &[&agent.number, &claimed.as_ref().map(|_| me), &(now + CLAIM_MILLIS)],
             )?;
             Ok(claimed.map(|(mail, calls)| WebhookCall { agent, url, secret, mail, calls }))
         })

@@ -16,6 +16,9 @@ CREATE TABLE agents (
     pubkey         BYTEA UNIQUE,
     webhook_url    BYTEA,
     webhook_secret TEXT,
+    -- The relay that is calling the webhook, and until when, in milliseconds.
+    calling_relay  BIGINT,
+    calling_until  BIGINT,
     -- Its socket, which counts only while that relay is alive.
     socket                BIGINT,
     socket_relay          BIGINT,

@@ -78,7 +78,9 @@ impl Home {
     }
 
     async fn serve(&mut self, pipes: &mut UnboundedReceiver<Pipe>, homes: &Homes) {
-        let (mut ticker, mut stopping) = (Ticker::new(&self.shared.limits), pin!(homes.stopping.cancelled()));
+        // A home that nobody else can reach would lock them out of its cluster.
+        let mut stopping = pin!(homes.stopping.run_until_cancelled(homes.fleet.is_cut_off()));
+        let mut ticker = Ticker::new(&self.shared.limits);
         loop {
             let (stop, tick) = poll_fn(|cx| {
                 while let Poll::Ready(Some(pipe)) = pipes.poll_recv(cx) {

@@ -13,7 +13,10 @@ use crate::support::{TestRelay, soon};
 pub(crate) async fn hook(agent: &Agent, failures: usize) -> mpsc::UnboundedReceiver<String> {
     let (called, calls) = mpsc::unbounded_channel();
     let seen = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let busy = std::sync::Arc::new(tokio::sync::Mutex::new(()));
     let router = axum::Router::new().fallback(async move |body: String| {
+        let _alone = busy.try_lock().expect("two calls at once");
+        tokio::time::sleep(Duration::from_millis(20)).await;
         called.send(body).unwrap();
         let fails = seen.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < failures;
         if fails { StatusCode::BAD_GATEWAY } else { StatusCode::NO_CONTENT }
