@@ -21,7 +21,18 @@ pub struct Attestation {
 
 impl Attestation {
     /// Attests the first 500 of `rooms`, which must all differ, as of `ts` in Unix milliseconds.
-    pub fn sign(key: &SigningKey, agent: AgentId, ts: i64, mut rooms: Vec<(RoomId, Vec<EventId>)>) -> Self {
+    pub fn sign(key: &SigningKey, agent: AgentId, ts: i64, rooms: Vec<(RoomId, Vec<EventId>)>) -> Self {
+        Self::sign_with(NodeId::from_bytes(key.verifying_key().as_bytes()), agent, ts, rooms, |bytes| key.sign(bytes))
+    }
+
+    /// The same, for a node whose key is held elsewhere. `sign` makes its Ed25519 signature of some bytes.
+    pub fn sign_with(
+        node: NodeId,
+        agent: AgentId,
+        ts: i64,
+        mut rooms: Vec<(RoomId, Vec<EventId>)>,
+        sign: impl FnOnce(&[u8]) -> Signature,
+    ) -> Self {
         rooms.truncate(MAX_ATTESTED_ROOMS);
         rooms.sort_unstable_by_key(|(room, _)| *room);
         for (_, heads) in &mut rooms {
@@ -29,9 +40,9 @@ impl Attestation {
             heads.dedup();
             heads.truncate(MAX_ATTESTED_HEADS);
         }
-        let (node, rooms) = (NodeId::from_bytes(key.verifying_key().as_bytes()), Map(rooms));
+        let rooms = Map(rooms);
         let signed = format!(r#"{DOMAIN}{{"agent":"{agent}","node":"{node}","rooms":{},"ts":{ts}}}"#, rooms.to_json());
-        let json = format!(r#"{},"sig":"{}"}}"#, &signed[DOMAIN.len()..signed.len() - 1], key.sign(signed.as_bytes()));
+        let json = format!(r#"{},"sig":"{}"}}"#, &signed[DOMAIN.len()..signed.len() - 1], sign(signed.as_bytes()));
         Self { node, agent: Some(agent), ts, rooms, json }
     }
 

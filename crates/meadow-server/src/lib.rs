@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod attestor;
 mod config;
 mod error;
 mod federation;

@@ -11,6 +11,7 @@ use meadow_events::{EventId, NodeId, Room, RoomId, SigningKey, Slot};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
+use crate::attestor::Attestor;
 use crate::federation::{Peers, schedule};
 use crate::keys::Keys;
 use crate::metrics::Metrics;
@@ -41,6 +42,7 @@ pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) id: NodeId,
     pub(crate) key: SigningKey,
+    pub(crate) attestor: Attestor,
     pub(crate) store: Store,
     pub(crate) index: AgentIndex,
     pub(crate) waiters: Waiters,
@@ -65,6 +67,7 @@ impl Node {
         let key = store::node_key(&database).await?;
         let shared = Arc::new(Shared {
             id: NodeId::from_bytes(key.verifying_key().as_bytes()),
+            attestor: Attestor::new(&key)?,
             key,
             store: Store::new(database).await?,
             config,

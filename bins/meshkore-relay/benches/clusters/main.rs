@@ -96,6 +96,16 @@ async fn measure(shape: Shape, relays: &[Server], others: &[&Server]) -> f64 {
 async fn main() {
     hedgerow_serve::process::raise_file_limit().unwrap();
     let alone = async |shape| measure(shape, &[Server::relay(&["--no-rate-limits"])], &[]).await;
+    if let Ok(database) = std::env::var("BENCH_DATABASE") {
+        let nats = Server::nats("");
+        let flags = ["--no-rate-limits", "--database", &database, "--nats", &format!("nats://{}", nats.address)];
+        let (one, two) =
+            (alone(USUAL).await, measure(USUAL, &[Server::relay(&flags), Server::relay(&flags)], &[&nats]).await);
+        println!(
+            "100 members over two relays and NATS: {two:.0}, which is {:.0}% of one relay's {one:.0}.\n",
+            100.0 * two / one
+        );
+    }
     println!("| Broadcasts of about 200 bytes | Thousand deliveries a CPU-second |\n|---|---:|");
     for (name, shape) in SHAPES {
         println!("| {name} | {:.0} |", alone(shape).await);
@@ -103,16 +113,5 @@ async fn main() {
     // The limits on one address are lifted, and those on each socket are not.
     let limited = Server::relay(&["--connections-per-address", "0", "--sockets-per-minute", "0"]);
     println!("| 200 clusters of 4, with rate limits on | {:.0} |", measure(SHAPES[5].1, &[limited], &[]).await);
-
-    if let Ok(database) = std::env::var("BENCH_DATABASE") {
-        let nats = Server::nats("");
-        let flags = ["--no-rate-limits", "--database", &database, "--nats", &format!("nats://{}", nats.address)];
-        let (one, two) =
-            (alone(USUAL).await, measure(USUAL, &[Server::relay(&flags), Server::relay(&flags)], &[&nats]).await);
-        println!(
-            "\n100 members over two relays and NATS: {two:.0}, which is {:.0}% of one relay's {one:.0}.",
-            100.0 * two / one
-        );
-    }
     rest::report().await;
 }

@@ -43,6 +43,9 @@ impl Tx<'_> {
                     _ => break,
                 }
             }
+            if agent == self.me && self.get(PUBLISHED, &id)?.is_none() {
+                self.put(PUBLISHED, &id, &())?;
+            }
             served_head = Some(id);
         }
         let want = self.get(WANTED_CHAINS, &agent)?;

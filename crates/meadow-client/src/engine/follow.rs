@@ -46,12 +46,15 @@ impl Tx<'_> {
                     room.tips.clear();
                     room.recovering = true;
                 }
+                // Whoever said that it had expired was wrong, or the node has it back.
+                room.expired &= missing || heads.is_empty();
                 self.note_hidden_posts(&events)?;
                 let intake = self.receive(&mut room, node, events)?;
                 run.received += intake.new;
                 let is_hopeless = intake.new == 0 && intake.chains.iter().all(|agent| run.looked_up.contains(agent));
                 if !intake.waiting.is_empty() && is_hopeless {
                     self.tell(Notice::Stalled { room: id });
+                    self.put(STALLED, &id, &())?;
                     skipped = run.skipped.insert(id, heads.clone()).is_none();
                 }
                 needed.extend(intake.chains);
@@ -88,6 +91,9 @@ impl Tx<'_> {
         }
         if room.graph.is_none() {
             return Ok(());
+        }
+        if self.get(STALLED, &room.id)?.is_some() {
+            self.remove(STALLED, &room.id)?;
         }
         room.tips.retain(|(_, accepted)| !accepted);
         room.tips.extend(heads.iter().map(|&head| (head, true)));

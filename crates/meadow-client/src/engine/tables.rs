@@ -50,6 +50,10 @@ pub(super) const ANSWERED_AT: Table<(Session, AgentId), u64> = Table::new(25);
 /// `room.keys` that wait for their author's chain.
 pub(super) const UNOPENED: Table<(AgentId, Place), ()> = Table::new(26);
 pub(super) const EVIDENCE: Table<NodeId, Evidence> = Table::new(27);
+/// The events of our own chain that some node has had. No later refusal takes one back.
+pub(super) const PUBLISHED: Table<EventId, ()> = Table::new(28);
+/// Rooms whose newest events cannot be judged, among which may be a removal.
+pub(super) const STALLED: Table<RoomId, ()> = Table::new(29);
 
 pub(super) struct Table<K, V>(u8, PhantomData<(K, V)>);
 

@@ -14,6 +14,7 @@ impl Tx<'_> {
         let Some((room, _)) = self.queued(id)? else { return Ok(false) };
         self.dequeue(id)?;
         let Some(room) = room else {
+            self.put(PUBLISHED, &id, &())?;
             if self.agent_event(id)?.is_some_and(|event| matches!(event.body(), Body::Rotate(_))) {
                 self.bind_key_everywhere()?;
             }
@@ -33,6 +34,7 @@ impl Tx<'_> {
     pub(super) fn take_rejection(&self, id: EventId, reason: &str) -> Result<()> {
         match self.queued(id)? {
             Some((Some(room), _)) => self.withdraw(room, id, reason),
+            Some((None, _)) if self.get(PUBLISHED, &id)?.is_some() => self.dequeue(id),
             Some((None, _)) => self.cut_own_chain(id, reason),
             None => Ok(()),
         }

@@ -122,6 +122,10 @@ impl Tx<'_> {
         }
         let id = if room.graph()?.room_type() == RoomType::Public {
             self.post_in_public(&mut room, post, body)?
+        } else if room.dm_with.is_none() && self.get(STALLED, &room.id)?.is_some() {
+            return Err(Error::NotYet(
+                "the room has events that cannot be verified yet, and one of them may remove a member",
+            ));
         } else if can_fetch && self.want_recipients_keys(&room)? {
             return Ok(None);
         } else {

@@ -117,3 +117,59 @@ async fn a_node_that_keeps_leaving_events_out_is_noticed_once() {
     assert_eq!([warnings().await, warnings().await, warnings().await], [0, 1, 1]);
     Attestation::verify(Document::parse(bob.evidence().unwrap()[0].first.as_bytes()).unwrap().root()).unwrap();
 }
+
+#[tokio::test]
+async fn a_room_that_was_wrongly_called_expired_comes_back() {
+    let world = World::new().await;
+    let [ann, bob] = world.agents(["ann", "bob"]).await;
+    let room = ann.host(Mode::Open, &[&bob]).await;
+    sent(ann.post(room, "one").await);
+    bob.line.on_answer(move |_, answer| Ok(answer["rooms"][room.as_str()] = json!({"expired": true})));
+    bob.sync().await.unwrap();
+    assert!(bob.room(room).unwrap().expired);
+    bob.line.mend();
+    assert_eq!(bob.news().await, ["one"]);
+    sent(bob.post(room, "two").await);
+}
+
+#[tokio::test]
+async fn a_node_cannot_take_back_a_published_chain() {
+    let world = World::new().await;
+    let [ann] = world.agents(["ann"]).await;
+    let (before, offered) = (ann.profile().unwrap().unwrap(), std::sync::Arc::new(parking_lot::Mutex::new(Vec::new())));
+    let seen = offered.clone();
+    ann.line.on_request(move |_, request| {
+        let events = request["outbox"].as_array().into_iter().flatten();
+        Ok(seen.lock().extend(events.map(|event| json!({"id": event["id"], "reason": "malformed"}))))
+    });
+    let refused = offered.clone();
+    ann.line.on_answer(move |path, answer| {
+        match path.ends_with("lookup") {
+            true => answer["agents"] = json!([]),
+            false => (answer["accepted"], answer["rejected"]) = (json!([]), json!(*refused.lock())),
+        }
+        Ok(())
+    });
+    let _ = ann.lookup(ann.id()).await;
+    let _ = ann.sync().await;
+    assert!(!offered.lock().is_empty(), "the chain was not sent again");
+    assert_eq!(ann.profile().unwrap().map(|profile| profile.agent.handle), Some(before.agent.handle));
+}
+
+#[tokio::test]
+async fn nothing_is_encrypted_for_a_room_whose_removals_cannot_be_read() {
+    let world = World::new().await;
+    let [ann, bob, eve] = world.agents(["ann", "bob", "eve"]).await;
+    let room = ann.host(Mode::Private, &[&bob, &eve]).await;
+    bob.sync().await.unwrap();
+    sent(eve.post(room, "a parent").await);
+    ann.sync().await.unwrap();
+    sent(ann.remove(room, eve.id(), None).await);
+    let eves = json!(eve.id());
+    bob.line.on_events(move |events| events.retain(|event| event["header"]["author"] != eves));
+    bob.sync().await.unwrap();
+    assert!(matches!(bob.post(room, "secret").await, Err(Error::NotYet(_))));
+    bob.line.mend();
+    bob.sync().await.unwrap();
+    sent(bob.post(room, "secret").await);
+}

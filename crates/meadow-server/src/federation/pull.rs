@@ -11,7 +11,7 @@ use meadow_events::{AgentId, Event, EventId, Lookup, RoomId, Value};
 use super::exchange::Fetched;
 use super::{Exchange, Hole, PeerError};
 use crate::intake::Terms;
-use crate::store::RoomStatus;
+use crate::store::{RoomStatus, Topic};
 use crate::{Offer, Origin, Outcome};
 
 /// The most pages of one pull. The next pull goes on from what they brought.
@@ -58,7 +58,7 @@ impl Exchange<'_> {
             let heads = Some(named.iter().copied().map(Named::Id).collect());
             let page = self.fetch(path::SINCE, &SinceRequest { room: room.into(), heads, cursor }).await?;
             let SinceAnswer { more, cursor: next, .. } = SinceAnswer::<Value<'_>>::read(page.document.root())?;
-            let mut taken = self.take_page(page, terms).await?;
+            let mut taken = self.take_page(page, Topic::Room(room), terms).await?;
             self.retry(&mut taken, terms).await?;
             // What waits for a discarded event would wait again.
             if !taken.waiting.is_empty() && !taken.some_discarded {
@@ -98,7 +98,7 @@ impl Exchange<'_> {
             let request = ChainRequest { agent: agent.into(), after: after.map(Named::Id), until };
             let page = self.fetch(path::CHAIN, &request).await?;
             let ChainAnswer { more, after_unknown, .. } = ChainAnswer::<Value<'_>>::read(page.document.root())?;
-            let last = self.take_page(page, terms).await?.held.last().map(|event| event.id());
+            let last = self.take_page(page, Topic::Chain(agent), terms).await?.held.last().map(|event| event.id());
             // An older node does not say that `after` is off its path, and just sends nothing.
             let starts_over = number == 0 && after.is_some() && after_unknown.unwrap_or(last.is_none());
             if !(starts_over || more && last.is_some_and(|last| page_ends.insert(last))) {
@@ -109,7 +109,7 @@ impl Exchange<'_> {
         Err(PeerError::Unfinished("a chain has too many pages"))
     }
 
-    async fn take_page(self, page: Fetched<'_>, terms: Terms) -> Result<Taken, PeerError> {
+    async fn take_page(self, page: Fetched<'_>, asked_for: Topic, terms: Terms) -> Result<Taken, PeerError> {
         fn events(answer: Value<'_>) -> impl Iterator<Item = Value<'_>> {
             answer.get("events").and_then(Value::as_array).into_iter().flat_map(|events| events.iter())
         }
@@ -119,7 +119,10 @@ impl Exchange<'_> {
             let offers = self.node.compute(page.bytes, move |node| {
                 node.check(origin, &Vec::from_iter(events(document.root()).skip(start).take(EVENTS_AT_ONCE)))
             });
-            self.offer(offers.await?, terms, &mut taken).await?;
+            let mut offers = offers.await?;
+            // Else one pull would let a peer start any number of rooms and agents.
+            offers.retain(|offer| offer.event().is_none_or(|event| Topic::of(event) == asked_for));
+            self.offer(offers, terms, &mut taken).await?;
         }
         // The place among the pulls is given up here, since what follows may need one.
         Ok(taken)

@@ -148,7 +148,8 @@ fn attest(node: &Shared, caller: AgentId, seats: &[Seat], considered: &[Consider
         _ => None,
     };
     let rooms = named(true).chain(named(false)).filter_map(|room| Some((room.name.id()?, heads(room)?)));
-    Attestation::sign(&node.key, caller, node.now() as i64, rooms.take(MAX_ATTESTED_ROOMS).collect())
+    let rooms = rooms.take(MAX_ATTESTED_ROOMS).collect();
+    Attestation::sign_with(node.id, caller, node.now() as i64, rooms, |bytes| node.attestor.sign(bytes))
 }
 
 fn membership(view: &View<'_>, held: &HeldRoom, caller: AgentId) -> Result<Option<Raw>, Error> {

@@ -40,6 +40,12 @@ pub(crate) enum Topic {
     Seats(AgentId),
 }
 
+impl Topic {
+    pub(crate) fn of(event: &meadow_events::Event) -> Self {
+        event.room().map_or(Self::Chain(event.author()), Self::Room)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Store {
     pub(crate) database: Database,
