@@ -49,7 +49,7 @@ impl News {
             Kind::AgentRegister => Item::NewAgent(event.id()),
             _ => Item::Event(event.id()),
         };
-        Self { item, receipt, topic: Some(Topic::of(&event)), from }
+        Self { item, receipt, topic: Some(Topic::of(event)), from }
     }
 
     pub(crate) fn of_report(id: ReportId, receipt: u64, from: Option<NodeId>) -> Self {
