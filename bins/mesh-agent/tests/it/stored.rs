@@ -13,6 +13,7 @@ use crate::harness::succeeded;
 const RELAY_THEN: &str = "http://127.0.0.1:18701";
 const NODE_THEN: &str = "http://127.0.0.1:18702";
 const THEN: u64 = 1_799_067_814;
+const CENTURY_DAYS: u32 = 36_525;
 
 fn copy(from: &Path, to: &Path, relay: &str, node: &str) {
     std::fs::create_dir_all(to).unwrap();
@@ -38,12 +39,12 @@ fn the_relay_node_and_home_of_0_1_0_open_whole() {
         let [relay_url, node_url] = [&relay, &node].map(|listener| format!("http://{}", listener.local_addr()));
         copy(Path::new("tests/stored/0.1.0"), folder.path(), &relay_url, &node_url);
         // Or retention would have its way.
-        let clock = ManualClock::at_unix_secs(THEN).clock();
         let mut config = meshkore_server::Config::new(folder.path().join("relay"));
-        config.clock = clock.clone();
+        config.clock = ManualClock::at_unix_secs(THEN).clock();
         tokio::spawn(Relay::open(config).await.unwrap().serve(relay, std::future::pending()));
         let mut config = meadow_server::Config::new(folder.path().join("node"));
-        config.clock = clock;
+        // The node needs the real time, since its clients sign theirs.
+        (config.retention_days, config.room_expiry_days) = (CENTURY_DAYS, CENTURY_DAYS);
         let server = std::sync::Arc::new(meadow_server::Node::open(config).await.unwrap());
         let serving = server.clone();
         tokio::spawn(async move { serving.serve(node, std::future::pending()).await });
