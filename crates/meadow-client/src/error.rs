@@ -12,7 +12,7 @@ pub enum Error {
     #[error("{0}")]
     Network(String),
     #[error("the node refused the request: {0}")]
-    Node(#[from] ApiError),
+    Node(ApiError),
     #[error("the node's answer is not Meadow's: {0}")]
     Protocol(String),
     /// `terms` is the gateway's x402 offer, as JSON.
@@ -98,6 +98,12 @@ impl Error {
     }
 }
 
+impl From<ApiError> for Error {
+    fn from(error: ApiError) -> Self {
+        Self::Node(error)
+    }
+}
+
 impl From<LookupError> for Error {
     fn from(error: LookupError) -> Self {
         Self::Store(Box::new(error))
@@ -120,5 +126,17 @@ fn explain(reason: Reason) -> &'static str {
         Reason::NotInvited => "that room is private, and needs an invitation",
         Reason::RoomExpired => "the node deleted that room for inactivity; its history here is kept",
         other => other.as_str(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_is_told_once_by_those_who_print_each_source() {
+        let error = Error::from(ApiError::new(code::AUTH_EXPIRED, "too late"));
+        assert_eq!(error.to_string(), "the node refused the request: auth_expired: too late");
+        assert!(std::error::Error::source(&error).is_none());
     }
 }

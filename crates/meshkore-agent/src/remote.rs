@@ -28,7 +28,7 @@ pub struct Remote {
 pub enum RemoteError {
     /// The request was not allowed, or did not complete.
     #[error("cannot reach the agent: {0}")]
-    Unreachable(#[from] OutboundError),
+    Unreachable(OutboundError),
     /// It answered with an error.
     #[error("the agent answered HTTP {status}{}", explanation(.body))]
     Refused {
@@ -43,6 +43,12 @@ pub enum RemoteError {
     /// Its card does not have the skill. This lists those that it has.
     #[error("the agent has no such skill; it has: {}", .0.join(", "))]
     NoSuchSkill(Vec<String>),
+}
+
+impl From<OutboundError> for RemoteError {
+    fn from(error: OutboundError) -> Self {
+        Self::Unreachable(error)
+    }
 }
 
 fn explanation(body: &Value) -> String {

@@ -39,13 +39,19 @@ pub enum PeerError {
     Refused(u16),
     /// Its answer has the wrong shape.
     #[error("in its answer, {0}")]
-    Malformed(#[from] Invalid),
+    Malformed(Invalid),
     /// It has more than could be taken this time.
     #[error("not all that it holds was fetched: {0}")]
     Unfinished(&'static str),
     /// This node failed.
     #[error(transparent)]
     Local(#[from] Error),
+}
+
+impl From<Invalid> for PeerError {
+    fn from(error: Invalid) -> Self {
+        Self::Malformed(error)
+    }
 }
 
 impl From<meadow_events::LookupError> for PeerError {

@@ -39,7 +39,13 @@ pub enum ServerFrame {
 /// A frame that is not what its `kind` promises.
 #[derive(Debug, thiserror::Error)]
 #[error("the relay sent a malformed frame: {0}")]
-pub struct FrameError(#[from] serde_json::Error);
+pub struct FrameError(serde_json::Error);
+
+impl From<serde_json::Error> for FrameError {
+    fn from(error: serde_json::Error) -> Self {
+        Self(error)
+    }
+}
 
 /// The state of the Wall at the moment of joining. All that it does not reflect follows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
