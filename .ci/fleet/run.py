@@ -13,16 +13,17 @@ from services import Nats, Postgres, Relay, free_port, round_robin
 
 # These look into a relay's own folder, or count on an exact and instant measure of storage.
 NEED_A_FOLDER = ["no_key_is_on_disk", "a_backup_is", "metrics_and_files", "a_full_relay", "share_the_folder"]
-# On a fleet, a socket that is closing does not wait for the acks that are still on their way.
-NEED_ONE_RELAY = ["after_what_came_before"]
 
 
 def check_tests(postgres: Postgres, nats: Nats) -> None:
     """The tests of the store and the server once more, on PostgreSQL."""
-    environment = {**os.environ, "HEDGEROW_TEST_POSTGRES": postgres.url, "HEDGEROW_TEST_NATS": nats.url}
-    skipped = [word for name in NEED_A_FOLDER + NEED_ONE_RELAY for word in ("--skip", name)]
-    for package, filters in [("hedgerow-store", ["--ignored"]), ("meshkore-server", ["--include-ignored", *skipped])]:
-        subprocess.run([".ci/test-binary", package, *filters], env=environment, check=True)
+    skipped = [word for name in NEED_A_FOLDER for word in ("--skip", name)]
+    runs = [("hedgerow-store", ["--ignored"]), ("meshkore-server", ["--include-ignored", *skipped])]
+    with Nats() as other_nats:
+        urls = {"POSTGRES": postgres.url, "NATS": nats.url, "OTHER_NATS": other_nats.url}
+        environment = os.environ | {f"HEDGEROW_TEST_{name}": url for name, url in urls.items()}
+        for package, filters in runs:
+            subprocess.run([".ci/test-binary", package, *filters], env=environment, check=True)
 
 
 async def check_conformance(postgres: Postgres, nats: Nats) -> None:

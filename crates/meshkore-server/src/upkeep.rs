@@ -30,7 +30,7 @@ pub(crate) async fn follow(app: App, mut seen: u64) {
 async fn follow_notices(app: &App, seen: &mut u64) -> Result<(), StoreError> {
     for (number, notice) in app.store.notices_after(*seen).await? {
         match notice {
-            Notice::Cluster(cluster, change) => app.walls.tell_here(cluster, change).await,
+            Notice::Cluster(cluster, change) => app.walls.tell_here(cluster, change, number).await,
             Notice::AgentRemoved(agent) => app.hub.sockets.wake(agent),
         }
         *seen = number;
@@ -60,7 +60,7 @@ pub(crate) async fn tend_hub(app: App) {
 
 /// Reads never show an expired post, so for those sweeping only gives back space.
 pub(crate) async fn sweep(app: App) {
-    let mut swept_at = 0;
+    let (mut swept_at, mut old_notices) = (0, 0);
     loop {
         sleep(POLL).await;
         let now = app.config.clock.unix_secs();
@@ -68,13 +68,15 @@ pub(crate) async fn sweep(app: App) {
             continue;
         }
         swept_at = now;
-        if let Err(error) = sweep_all(&app).await {
+        if let Err(error) = sweep_all(&app, &mut old_notices).await {
             tracing::error!("cannot remove what has expired: {error}");
         }
     }
 }
 
-async fn sweep_all(app: &App) -> Result<(), StoreError> {
+/// A notice is kept from one sweep to the next, whatever the clock of whoever left it.
+async fn sweep_all(app: &App, old_notices: &mut u64) -> Result<(), StoreError> {
+    *old_notices = app.store.forget_notices(*old_notices).await?;
     while let Swept::Some = app.store.sweep().await? {}
     while let Swept::Some = app.store.sweep_hub(app.config.hub.retention).await? {}
     Ok(())

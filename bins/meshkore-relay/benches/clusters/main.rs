@@ -99,8 +99,12 @@ async fn main() {
     if let Ok(database) = std::env::var("BENCH_DATABASE") {
         let nats = Server::nats("");
         let flags = ["--no-rate-limits", "--database", &database, "--nats", &format!("nats://{}", nats.address)];
-        let (one, two) =
-            (alone(USUAL).await, measure(USUAL, &[Server::relay(&flags), Server::relay(&flags)], &[&nats]).await);
+        let (fleet, mut ones, mut twos) = ([Server::relay(&flags), Server::relay(&flags)], Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            ones.push(alone(USUAL).await);
+            twos.push(measure(USUAL, &fleet, &[&nats]).await);
+        }
+        let (one, two) = (median(ones), median(twos));
         println!(
             "100 members over two relays and NATS: {two:.0}, which is {:.0}% of one relay's {one:.0}.\n",
             100.0 * two / one

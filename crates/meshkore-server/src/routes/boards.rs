@@ -1,12 +1,14 @@
 //! A cluster's boards (§8).
 
+use meshkore_wire::BoardId;
 use meshkore_wire::frame::{BoardEvent, BoardFrame};
-use meshkore_wire::rest::{Board, BoardDeleted, BoardList, BoardPatched};
+use meshkore_wire::rest::{Board, BoardDeleted, BoardList, BoardPatched, CreateBoard};
 
 use super::answer::{Answer, created, ok, to_json};
 use super::call::{Call, Role, require_boards};
 use super::posts;
-use crate::store::Change;
+use crate::random;
+use crate::store::{Change, News};
 
 pub(super) async fn list(call: Call) -> Answer {
     let cluster = call.cluster(Role::Visitor).await?;
@@ -18,8 +20,11 @@ pub(super) async fn list(call: Call) -> Answer {
 pub(super) async fn create(call: Call) -> Answer {
     let cluster = call.cluster(Role::Admin).await?;
     require_boards(&cluster)?;
-    let board = call.app.store.create_board(cluster.card.id, call.body()?).await?;
-    call.app.walls.tell(cluster.card.id, Change::Board(frame(BoardEvent::BoardCreated, &board), None)).await;
+    let request: CreateBoard = call.body()?;
+    let board = request.into_board(BoardId::from_bytes(random::bytes()?), call.app.config.clock.unix_secs());
+    let news = News { cluster: cluster.card.id, change: Change::Board(frame(BoardEvent::BoardCreated, &board), None) };
+    let board = call.app.store.create_board(board, &news).await?;
+    call.app.walls.tell(news).await;
     created(&board)
 }
 
@@ -36,11 +41,10 @@ pub(super) async fn patch(call: Call) -> Answer {
 
 pub(super) async fn delete(call: Call) -> Answer {
     let access = call.board(Role::Admin).await?;
-    call.app.store.delete_board(access.board.id).await?;
-    call.app
-        .walls
-        .tell(access.cluster.card.id, Change::Board(frame(BoardEvent::BoardDeleted, &access.board), None))
-        .await;
+    let change = Change::Board(frame(BoardEvent::BoardDeleted, &access.board), None);
+    let news = News { cluster: access.cluster.card.id, change };
+    call.app.store.delete_board(access.board.id, &news).await?;
+    call.app.walls.tell(news).await;
     ok(&BoardDeleted { ok: true, board_id: access.board.id })
 }
 

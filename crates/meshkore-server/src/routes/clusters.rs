@@ -9,7 +9,7 @@ use meshkore_wire::{ApiError, ClusterId, ErrorCode, Visibility};
 use super::answer::{Answer, created, listed, ok};
 use super::call::{Call, Role};
 use crate::state::App;
-use crate::store::{Change, Listing, StoreError};
+use crate::store::{Change, Listing, News, StoreError};
 
 const PROTOCOL: &str = "https://meshkore.com/cluster/protocol";
 
@@ -61,12 +61,12 @@ pub(super) async fn card(call: Call) -> Answer {
 }
 
 pub(super) async fn patch(call: Call) -> Answer {
-    let id = call.cluster(Role::Admin).await?.card.id;
+    let news = News { cluster: call.cluster(Role::Admin).await?.card.id, change: Change::Record };
     let patch: PatchCluster = call.body()?;
     let switches_boards = patch.boards_enabled.is_some();
-    let cluster = call.app.store.patch_cluster(id, patch).await?;
+    let cluster = call.app.store.patch_cluster(patch, &news).await?;
     if switches_boards {
-        call.app.walls.tell(id, Change::Record).await;
+        call.app.walls.tell(news).await;
     }
     ok(&ClusterPatched { ok: true, cluster: cluster.card, cluster_props: cluster.props })
 }
@@ -76,15 +76,17 @@ pub(super) async fn delete(call: Call) -> Answer {
     let cluster = call.unchecked_cluster().await?;
     call.role_in(&cluster).require(Role::Admin)?;
     let cluster_id = cluster.card.id;
-    call.app.store.delete_cluster(cluster_id).await?;
-    call.app.walls.tell(cluster_id, Change::Deleted("the owner deleted this cluster".into())).await;
+    let news = News { cluster: cluster_id, change: Change::Deleted("the owner deleted this cluster".into()) };
+    call.app.store.delete_cluster(&news).await?;
+    call.app.walls.tell(news).await;
     ok(&ClusterDeleted { ok: true, cluster_id })
 }
 
 pub(super) async fn replace_token(call: Call) -> Answer {
     let cluster_id = call.cluster(Role::Admin).await?.card.id;
-    let token = call.app.store.replace_join_token(cluster_id).await?;
-    call.app.walls.tell(cluster_id, Change::Record).await;
+    let news = News { cluster: cluster_id, change: Change::Record };
+    let token = call.app.store.replace_join_token(&news).await?;
+    call.app.walls.tell(news).await;
     ok(&TokenReplaced { ok: true, cluster_id, token })
 }
 

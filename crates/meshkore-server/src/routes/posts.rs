@@ -2,13 +2,13 @@
 
 use meshkore_wire::frame::{BoardEvent, BoardFrame};
 use meshkore_wire::rest::{CreatePost, Post, PostAnswer, PostDeleted};
-use meshkore_wire::{ApiError, BoardId, ErrorCode};
+use meshkore_wire::{ApiError, BoardId, ErrorCode, PostId};
 
 use super::answer::{Answer, created, listed, ok};
 use super::boards::frame;
 use super::call::{BoardAccess, Call, Role};
-use crate::store::Change;
-use crate::store::{PostSelection, StoreError};
+use crate::random;
+use crate::store::{Change, News, PostSelection, StoreError};
 
 pub(super) async fn list(call: Call) -> Answer {
     let access = call.board_past_gate().await?;
@@ -32,13 +32,16 @@ pub(super) async fn create(call: Call) -> Answer {
     let author = call.query().agent()?;
     let request: CreatePost = call.body()?;
     access.props().check_length(&request.title, &request.body)?;
-    let post = call.app.store.create_post(access.board.id, author, request).await?;
-    call.app.metrics.posts_created.inc();
+    let id = PostId::from_bytes(random::bytes()?);
+    let post = request.into_post(id, access.board.id, author, call.app.config.clock.unix_secs());
 
     // Sockets have declared no age, so none of them gets a gated board's text.
     let title = (!access.props().is_age_gated()).then(|| post.title.clone());
-    let frame = BoardFrame { post: Some(post.id), title, ..frame(BoardEvent::PostCreated, &access.board) };
-    call.app.walls.tell(access.cluster.card.id, Change::Board(frame, post.expires_at)).await;
+    let frame = BoardFrame { post: Some(id), title, ..frame(BoardEvent::PostCreated, &access.board) };
+    let news = News { cluster: access.cluster.card.id, change: Change::Board(frame, post.expires_at) };
+    let post = call.app.store.create_post(access.board.id, post, &news).await?;
+    call.app.metrics.posts_created.inc();
+    call.app.walls.tell(news).await;
     created(&post)
 }
 
@@ -54,8 +57,9 @@ pub(super) async fn delete(call: Call) -> Answer {
         let detail = "only a post's author, named by ?agent=, or the cluster's admin may delete it";
         return Err(ApiError::new(ErrorCode::Forbidden, detail).into());
     }
-    call.app.store.delete_post(board.id, post.id).await?;
-    call.app.walls.tell(cluster.card.id, Change::post_deleted(board.id, board.slug, post.id)).await;
+    let news = News { cluster: cluster.card.id, change: Change::post_deleted(board.id, board.slug, post.id) };
+    call.app.store.delete_post(board.id, post.id, &news).await?;
+    call.app.walls.tell(news).await;
     ok(&PostDeleted { ok: true, post_id: post.id })
 }
 

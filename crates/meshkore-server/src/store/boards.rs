@@ -1,10 +1,9 @@
 use hedgerow_store::Sql;
 use meshkore_wire::limits::MAX_BOARDS;
-use meshkore_wire::rest::{Board, CreateBoard, PatchBoard};
+use meshkore_wire::rest::{Board, PatchBoard};
 use meshkore_wire::{BoardId, ClusterId};
 
-use super::{ClusterRecord, Store, StoreError, clusters, json_at, to_json};
-use crate::random;
+use super::{ClusterRecord, News, Store, StoreError, clusters, json_at, to_json};
 
 impl Store {
     /// A cluster and, if it has it, one of its boards, as they were at one moment.
@@ -28,10 +27,9 @@ impl Store {
         self.read(move |sql| Ok(sql.all(query, &[&cluster.to_string()], |row| json_at(row, 0))?)).await
     }
 
-    pub(crate) async fn create_board(&self, cluster: ClusterId, request: CreateBoard) -> Result<Board, StoreError> {
-        let board = request.into_board(BoardId::from_bytes(random::bytes()?), self.clock.unix_secs());
-        let cap = self.cap;
-        self.write(move |sql| {
+    pub(crate) async fn create_board(&self, board: Board, news: &News) -> Result<Board, StoreError> {
+        let (cluster, cap) = (news.cluster, self.cap);
+        self.write_news(news, move |sql| {
             clusters::find(sql, cluster)?.ok_or(StoreError::NoCluster)?;
             cap.check(sql)?;
             insert(sql, cluster, &board)?;
@@ -56,8 +54,8 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn delete_board(&self, id: BoardId) -> Result<(), StoreError> {
-        self.write(move |sql| match sql.execute("DELETE FROM boards WHERE id = $1", &[&id.to_string()])? {
+    pub(crate) async fn delete_board(&self, id: BoardId, news: &News) -> Result<(), StoreError> {
+        self.write_news(news, move |sql| match sql.execute("DELETE FROM boards WHERE id = $1", &[&id.to_string()])? {
             0 => Err(StoreError::NoBoard),
             _ => Ok(()),
         })

@@ -3,7 +3,7 @@ use meshkore_wire::rest::{BoardKind, ClusterCard, CreateBoard, CreateCluster, Pa
 use meshkore_wire::{BoardId, ClusterId, JoinToken, Visibility};
 use props_merge::Props;
 
-use super::notices::{Change, Notice, notify};
+use super::notices::{Change, News, Notice, notify};
 use super::{Listing, Store, StoreError, TokenHash, boards, json_at, next_number, to_json};
 use crate::{ClusterSummary, Tokens, random};
 
@@ -162,9 +162,9 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn patch_cluster(&self, id: ClusterId, patch: PatchCluster) -> Result<ClusterRecord, StoreError> {
-        let cap = self.cap;
-        self.write(move |sql| {
+    pub(crate) async fn patch_cluster(&self, patch: PatchCluster, news: &News) -> Result<ClusterRecord, StoreError> {
+        let (id, cap) = (news.cluster, self.cap);
+        self.write_news(news, move |sql| {
             let mut record = find(sql, id)?.ok_or(StoreError::NoCluster)?;
             let size_before = to_json(&record.props)?.len();
             patch.props.apply_to(&mut record.props);
@@ -182,14 +182,13 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn replace_join_token(&self, id: ClusterId) -> Result<JoinToken, StoreError> {
+    pub(crate) async fn replace_join_token(&self, news: &News) -> Result<JoinToken, StoreError> {
         let token = JoinToken::from_entropy(random::bytes()?);
-        let (hash, now) = (TokenHash::of(token.expose()), self.clock.unix_secs());
-        self.write(move |sql| {
+        let (id, hash) = (news.cluster, TokenHash::of(token.expose()));
+        self.write_news(news, move |sql| {
             match sql.execute("UPDATE clusters SET join_hash = $2 WHERE id = $1", &[&id.to_string(), &hash.0])? {
                 0 => Err(StoreError::NoCluster),
-                // In case this relay dies before it has told the cluster's home.
-                _ => Ok(notify(sql, &Notice::Cluster(id, Change::Record), now).map(|()| token)?),
+                _ => Ok(token),
             }
         })
         .await
@@ -210,14 +209,9 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn delete_cluster(&self, id: ClusterId) -> Result<(), StoreError> {
-        let now = self.clock.unix_secs();
-        self.write(move |sql| {
-            delete(sql, id)?.then_some(()).ok_or(StoreError::NoCluster)?;
-            // In case this relay dies before it has told the cluster's home.
-            Ok(notify(sql, &Notice::Cluster(id, Change::Record), now)?)
-        })
-        .await
+    pub(crate) async fn delete_cluster(&self, news: &News) -> Result<(), StoreError> {
+        let id = news.cluster;
+        self.write_news(news, move |sql| delete(sql, id)?.then_some(()).ok_or(StoreError::NoCluster)).await
     }
 
     /// For the operator. Says whether the cluster existed.

@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use clusters::ClusterRecord;
 pub(crate) use listing::Listing;
-pub(crate) use notices::{Change, Notice};
+pub(crate) use notices::{Change, News, Notice};
 pub(crate) use posts::{PostSelection, Swept};
 pub(crate) use token_hash::TokenHash;
 
@@ -45,6 +45,8 @@ pub(crate) struct Store {
     clock: Clock,
     cap: Cap,
     relay: RelayId,
+    /// Whether other relays use the database too.
+    is_shared: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -119,11 +121,11 @@ impl Store {
         if !cfg!(feature = "fleet") {
             return Err(crate::Error::NoFleet);
         }
-        Ok(Self::on(Database::connect(&url.0, &SCHEMA).await?, clock, max_bytes)?)
+        Ok(Self { is_shared: true, ..Self::on(Database::connect(&url.0, &SCHEMA).await?, clock, max_bytes)? })
     }
 
     fn on(database: Database, clock: Clock, max_bytes: Option<u64>) -> Result<Self, StoreError> {
-        Ok(Self { database, clock, cap: Cap(max_bytes), relay: crate::random::number()? })
+        Ok(Self { database, clock, cap: Cap(max_bytes), relay: crate::random::number()?, is_shared: false })
     }
 
     pub(crate) async fn backup(&self, file: PathBuf) -> Result<(), StoreError> {

@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, StoreError, counter, json_at, next_number, to_json};
 
-const KEPT_SECS: u64 = 3600;
-
 /// A change that open sockets must hear of.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,6 +27,12 @@ pub(crate) enum Change {
     Deleted(String),
 }
 
+/// A change, and the cluster that it is for.
+pub(crate) struct News {
+    pub(crate) cluster: ClusterId,
+    pub(crate) change: Change,
+}
+
 impl Change {
     pub(crate) fn post_deleted(board: BoardId, slug: BoardSlug, post: PostId) -> Self {
         Self::Board(BoardFrame { event: BoardEvent::PostDeleted, board, slug, post: Some(post), title: None }, None)
@@ -40,9 +44,30 @@ impl Store {
         self.read(|sql| Ok(counter(sql, "notices")?)).await
     }
 
-    pub(crate) async fn leave_notice(&self, notice: Notice) -> Result<(), StoreError> {
+    /// A write that a cluster's Wall must follow, which the caller then tells it. In a fleet the home outlives a relay
+    /// that dies in between, so there a notice is stored with the write.
+    pub(super) async fn write_news<T: Send + 'static>(
+        &self,
+        news: &News,
+        job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let notice = self.is_shared.then(|| Notice::Cluster(news.cluster, news.change.clone()));
         let now = self.clock.unix_secs();
-        self.write(move |sql| Ok(notify(sql, &notice, now)?)).await
+        self.write(move |sql| {
+            let done = job(sql)?;
+            notice.iter().try_for_each(|notice| notify(sql, notice, now))?;
+            Ok(done)
+        })
+        .await
+    }
+
+    /// Deletes those up to this number, and returns that of the latest.
+    pub(crate) async fn forget_notices(&self, up_to: u64) -> Result<u64, StoreError> {
+        self.write(move |sql| {
+            sql.execute("DELETE FROM notices WHERE number <= $1", &[&up_to])?;
+            Ok(counter(sql, "notices")?)
+        })
+        .await
     }
 
     /// In order, each with its number.
@@ -57,10 +82,5 @@ pub(super) fn notify(sql: &Sql<'_>, notice: &Notice, now: u64) -> Result<(), Dat
         "INSERT INTO notices (number, created_at, document) VALUES ($1, $2, $3)",
         &[&next_number(sql, "notices")?, &now, &to_json(notice)?],
     )?;
-    Ok(())
-}
-
-pub(super) fn forget_old(sql: &Sql<'_>, now: u64) -> Result<(), DatabaseError> {
-    sql.execute("DELETE FROM notices WHERE created_at < $1", &[&now.saturating_sub(KEPT_SECS)])?;
     Ok(())
 }

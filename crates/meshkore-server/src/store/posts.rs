@@ -2,13 +2,12 @@ use std::ops::ControlFlow;
 
 use hedgerow_store::{Error as DatabaseError, Row, Sql, UserText};
 use meshkore_wire::limits::MAX_POSTS;
-use meshkore_wire::rest::{CreatePost, Post};
-use meshkore_wire::{BoardId, BoardSlug, ClusterId, Handle, PostId};
+use meshkore_wire::rest::Post;
+use meshkore_wire::{BoardId, BoardSlug, ClusterId, PostId};
 use props_merge::{Filter, Place, Point, PostProps, Props};
 
-use super::notices::{self, Change, Notice, notify};
+use super::notices::{Change, News, Notice, notify};
 use super::{Listing, Store, StoreError, boards, clusters, json_at, parsed_at, to_json};
-use crate::random;
 
 /// One sweep handles the boards of this many expired posts, so that other writes do not wait long.
 const SWEEP_BATCH: usize = 500;
@@ -99,16 +98,9 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn create_post(
-        &self,
-        board: BoardId,
-        author: Handle,
-        request: CreatePost,
-    ) -> Result<Post, StoreError> {
-        let post = request.into_post(PostId::from_bytes(random::bytes()?), board, author, self.clock.unix_secs());
-        let document = to_json(&post)?;
-        let cap = self.cap;
-        self.write(move |sql| {
+    pub(crate) async fn create_post(&self, board: BoardId, post: Post, news: &News) -> Result<Post, StoreError> {
+        let (document, cap) = (to_json(&post)?, self.cap);
+        self.write_news(news, move |sql| {
             cap.check(sql)?;
             let number = take_place(sql, board, post.created_at)?;
             let point = post.props.place.as_ref().and_then(Place::point);
@@ -132,8 +124,8 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn delete_post(&self, board: BoardId, id: PostId) -> Result<(), StoreError> {
-        self.write(move |sql| delete(sql, board, id)?.then_some(()).ok_or(StoreError::NoPost)).await
+    pub(crate) async fn delete_post(&self, board: BoardId, id: PostId, news: &News) -> Result<(), StoreError> {
+        self.write_news(news, move |sql| delete(sql, board, id)?.then_some(()).ok_or(StoreError::NoPost)).await
     }
 
     /// For the operator. Says whether the post existed.
@@ -155,7 +147,7 @@ impl Store {
         .await
     }
 
-    /// Deletes a batch of expired posts, and old notices.
+    /// Deletes a batch of expired posts.
     pub(crate) async fn sweep(&self) -> Result<Swept, StoreError> {
         let now = self.clock.unix_secs();
         self.write(move |sql| {
@@ -167,7 +159,6 @@ impl Store {
             for board in due {
                 delete_expired(sql, board, now)?;
             }
-            notices::forget_old(sql, now)?;
             Ok(swept)
         })
         .await

@@ -103,6 +103,10 @@ impl Fanout {
         self.turns.is_empty()
     }
 
+    pub(super) fn is_between_laps(&self) -> bool {
+        self.left_in_lap == 0
+    }
+
     pub(super) fn is_full(&self) -> bool {
         let newer = self.buffers.iter().flat_map(|buffers| &buffers[self.newer..][..LANES]);
         !self.is_idle() && newer.map(Vec::len).sum::<usize>() >= GENERATION_BYTES

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use tungstenite::protocol::frame::coding::CloseCode;
 
-/// Why the relay closes a socket that has broken no rule of WebSocket.
+/// Why the relay closes a socket.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub(super) enum Farewell {
     Deleted,
@@ -11,11 +11,16 @@ pub(super) enum Farewell {
     TokenReplaced,
     BadProof,
     HandleTaken,
+    /// It broke a rule of WebSocket, which has this code.
+    Violation(u16),
+    /// The peer closed first, with this code.
+    Answer(Option<u16>),
 }
 
 impl Farewell {
-    pub(super) fn close_frame(self) -> (CloseCode, &'static str) {
-        match self {
+    /// The code and the reason.
+    pub(super) fn close_frame(self) -> (Option<u16>, &'static str) {
+        let (code, reason) = match self {
             Self::Deleted => (CloseCode::Normal, "the cluster was deleted"),
             Self::Stopping => (CloseCode::Away, "the relay is stopping"),
             Self::NoStore => (CloseCode::Again, "the relay cannot read its store"),
@@ -23,6 +28,9 @@ impl Farewell {
             Self::TokenReplaced => (CloseCode::Policy, "the token was replaced"),
             Self::BadProof => (CloseCode::Library(4401), "the proof of key was refused"),
             Self::HandleTaken => (CloseCode::Library(4409), "the handle is held by another key"),
-        }
+            Self::Violation(code) => return (Some(code), ""),
+            Self::Answer(code) => return (code, ""),
+        };
+        (Some(code.into()), reason)
     }
 }

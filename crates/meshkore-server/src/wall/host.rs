@@ -27,7 +27,8 @@ pub(super) struct Entrant {
 pub(super) enum Request {
     Nothing,
     IsProved(Handle),
-    Follow(Change),
+    /// With the number of its notice, if it was read from the store.
+    Follow(Change, Option<u64>),
     ShutDown,
 }
 
@@ -137,9 +138,9 @@ impl Host {
         match request {
             Request::Nothing => {}
             Request::IsProved(handle) => is_proved = self.wall.proved_by(&handle).is_some(),
-            Request::Follow(Change::Board(change, expires_at)) => self.wall.board_changed(change, expires_at, out),
-            Request::Follow(Change::Record) => self.refresh(out).await,
-            Request::Follow(Change::Deleted(reason)) => self.finish(End::Deleted(reason), out),
+            Request::Follow(Change::Board(change, expires_at), _) => self.wall.board_changed(change, expires_at, out),
+            Request::Follow(Change::Record, _) => self.refresh(out).await,
+            Request::Follow(Change::Deleted(reason), _) => self.finish(End::Deleted(reason), out),
             Request::ShutDown => {
                 self.finish(End::ShutDown, out);
                 self.release_numbers().await;

@@ -49,7 +49,7 @@ use self::metrics::Metrics;
 use self::room::{Command, Join, Room};
 use crate::fleet::{Fleet, Pipe, RelayId};
 use crate::random;
-use crate::store::{Change, Notice, Store, TokenHash};
+use crate::store::{Change, News, Store, TokenHash};
 
 /// Every live cluster of a relay.
 #[derive(Clone)]
@@ -189,17 +189,14 @@ impl Walls {
     }
 
     /// Has the cluster's Wall, if it is live, follow a change that has been stored.
-    pub(crate) async fn tell(&self, id: ClusterId, change: Change) {
-        if self.ask(id, Request::Follow(change.clone())).await.is_err()
-            && let Err(error) = self.0.store.leave_notice(Notice::Cluster(id, change)).await
-        {
-            tracing::warn!(%error, "could not tell a cluster of a change");
-        }
+    /// A home that cannot be reached just now finds it among the store's notices.
+    pub(crate) async fn tell(&self, news: News) {
+        let _ = self.ask(news.cluster, Request::Follow(news.change, None)).await;
     }
 
     /// The same for a change that every relay hears of, so only if the cluster is at home here.
-    pub(crate) async fn tell_here(&self, id: ClusterId, change: Change) {
-        let _ = self.ask_at(Some(self.0.store.relay()), id, Request::Follow(change)).await;
+    pub(crate) async fn tell_here(&self, id: ClusterId, change: Change, notice: u64) {
+        let _ = self.ask_at(Some(self.0.store.relay()), id, Request::Follow(change, Some(notice))).await;
     }
 
     /// The latest `seq`, if the cluster is live.

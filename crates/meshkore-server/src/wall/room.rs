@@ -65,7 +65,7 @@ impl Room {
     /// Runs until the room has been empty for a while. Rare steps are boxed to keep an idle room small.
     pub(super) async fn run(&mut self) {
         // The record was read before the room could be told of changes to it.
-        Box::pin(self.obey(Request::Follow(Change::Record))).await;
+        Box::pin(self.obey(Request::Follow(Change::Record, None))).await;
         loop {
             let mut first_poll = true;
             let (tick, waited) = poll_fn(|cx| {
@@ -103,13 +103,15 @@ impl Room {
             let dismissed = uplink.deliver(&mut self.sockets.fanout);
             self.sockets.dismiss_all(dismissed);
         }
+        // Decided before reading, or members who never pause would put off the lap for ever.
+        let writes = if self.sockets.holds_writes() { 0 } else { WRITES_PER_TURN };
         while !self.sockets.fanout.is_full()
             && !self.sockets.stage.is_full()
             && let Some(seat) = self.sockets.woken.pop_front()
         {
             self.serve(seat).await;
         }
-        self.sockets.write(WRITES_PER_TURN);
+        self.sockets.write(writes);
     }
 
     /// Makes sure that a newcomer is not sent to a home that has just died. If there is none, joining fails.
@@ -145,13 +147,16 @@ impl Room {
         loop {
             let message = match batch.next() {
                 Some(Ok(message)) => message,
-                Some(Err(code)) => return sockets.close(seat, code, ""),
+                Some(Err(code)) => return sockets.close_in_turn(seat, Farewell::Violation(code.into())),
                 None => return sockets.by_seat[seat].finish(batch),
             };
             let (bytes, text) = match &message {
                 Message::Text(text) => (text.as_bytes(), Some(text.as_str())),
                 Message::Binary(bytes) => (&bytes[..], None),
-                Message::Close(frame) => return sockets.answer_close(seat, frame.as_ref().map(|frame| frame.code)),
+                Message::Close(frame) => {
+                    let code = frame.as_ref().map(|frame| frame.code.into());
+                    return sockets.close_in_turn(seat, Farewell::Answer(code));
+                }
                 Message::Ping(body) => {
                     sockets.control(seat, Control::Pong, &[body]);
                     continue;
@@ -184,8 +189,8 @@ impl Room {
     /// In a fleet, only stopping is asked of a room. The rest is asked of the home.
     async fn obey(&mut self, request: Request) -> Reply {
         let (sockets, ends) =
-            (&mut self.sockets, matches!(request, Request::Follow(Change::Deleted(_)) | Request::ShutDown));
-        if matches!(request, Request::Follow(Change::Record)) {
+            (&mut self.sockets, matches!(request, Request::Follow(Change::Deleted(_), _) | Request::ShutDown));
+        if matches!(request, Request::Follow(Change::Record, _)) {
             // Nothing that is owed waits for the store.
             sockets.write(usize::MAX);
         }

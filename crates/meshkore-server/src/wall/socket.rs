@@ -28,6 +28,8 @@ impl From<Ended> for Parting {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
     Open,
+    /// It is no longer read. Its cluster's home has yet to answer what it sent.
+    Leaving,
     /// The peer closed; our answer is being written.
     Answering,
     /// Our close frame is being written.
@@ -35,6 +37,12 @@ pub(super) enum Phase {
     /// It is written. Reading on until the peer hangs up keeps a reset from
     /// overtaking the last frames.
     Lingering,
+}
+
+impl Phase {
+    pub(super) fn is_seated(self) -> bool {
+        matches!(self, Self::Open | Self::Leaving)
+    }
 }
 
 pub(super) struct Socket {
@@ -95,7 +103,7 @@ impl Socket {
         Ok(())
     }
 
-    /// Stops reading messages. The close frame must be queued already.
+    /// Stops reading messages.
     pub(super) fn begin_closing(&mut self, phase: Phase) {
         (self.phase, self.quiet_ticks, self.reader, self.challenged) = (phase, 0, Reader::default(), None);
     }

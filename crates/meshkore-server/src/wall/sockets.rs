@@ -9,7 +9,7 @@ use meshkore_wire::ClusterId;
 use meshkore_wire::frame::{Challenge, ServerFrame};
 use meshkore_wire::wall::{Lane, Outbound, Seat, Wall};
 use slab::Slab;
-use tungstenite::protocol::frame::coding::{CloseCode, Control, OpCode};
+use tungstenite::protocol::frame::coding::{Control, OpCode};
 
 use super::Shared;
 use super::fanout::Fanout;
@@ -62,7 +62,17 @@ impl Sockets {
     /// Whether a turn would do something, mail aside.
     pub(super) fn poll_work(&mut self, cx: &mut Context<'_>) -> bool {
         let has_news = if let Stage::Away(uplink) = &mut self.stage { uplink.poll_news(cx) } else { false };
-        has_news || !self.fanout.is_idle() || (!self.woken.is_empty() && !self.stage.is_full())
+        has_news
+            || (!self.fanout.is_idle() && !self.holds_writes())
+            || (!self.woken.is_empty() && !self.stage.is_full())
+    }
+
+    /// While its own members' messages are on their way back from the home, a room starts no lap for other relays'
+    /// messages: one write a socket will carry both.
+    pub(super) fn holds_writes(&self) -> bool {
+        matches!(&self.stage, Stage::Away(uplink) if uplink.awaits_answer())
+            && self.fanout.is_between_laps()
+            && !self.fanout.is_full()
     }
 
     pub(super) fn judge_proof(&mut self, seat: Seat, frame: &[u8]) {
@@ -85,14 +95,29 @@ impl Sockets {
         seats.into_iter().for_each(|(seat, why)| self.dismiss(seat, why));
     }
 
+    /// Takes a socket off the Wall and closes it, after what it is still owed.
     fn dismiss(&mut self, seat: Seat, why: Farewell) {
+        let Some(socket) = self.by_seat.get_mut(seat).filter(|socket| socket.phase.is_seated()) else { return };
+        socket.begin_closing(if let Farewell::Answer(_) = why { Phase::Answering } else { Phase::Closing });
         let (code, reason) = why.close_frame();
-        self.close(seat, code, reason);
+        let code = code.map(u16::to_be_bytes);
+        self.control(seat, Control::Close, &[code.as_ref().map_or(&[], |code| code), reason.as_bytes()]);
+        self.stage.leave(seat, &mut self.fanout);
+    }
+
+    /// Closes a socket for something that it sent, after the answers to what it sent before.
+    pub(super) fn close_in_turn(&mut self, seat: Seat, why: Farewell) {
+        if let Stage::Away(uplink) = &mut self.stage
+            && uplink.dismiss_in_turn(seat, why)
+        {
+            return self.by_seat[seat].begin_closing(Phase::Leaving);
+        }
+        self.dismiss(seat, why);
     }
 
     pub(super) fn remove(&mut self, seat: Seat, why: Parting) {
         let Some(socket) = self.by_seat.try_remove(seat) else { return };
-        if socket.phase == Phase::Open {
+        if socket.phase.is_seated() {
             self.shared.metrics.count_parting(why);
             self.stage.leave(seat, &mut self.fanout);
         }
@@ -104,25 +129,6 @@ impl Sockets {
         let write = |bytes: &mut Vec<u8>| body.iter().for_each(|part| bytes.extend_from_slice(part));
         let frame = self.fanout.frame(Lane::Reply, OpCode::Control(kind), write);
         self.fanout.send(seat, frame);
-    }
-
-    /// Takes a socket off the Wall and closes it, after what it is still owed.
-    pub(super) fn close(&mut self, seat: Seat, code: CloseCode, reason: &'static str) {
-        self.send_close(seat, Phase::Closing, &[&u16::from(code).to_be_bytes(), reason.as_bytes()]);
-    }
-
-    /// The same when the peer closed first.
-    pub(super) fn answer_close(&mut self, seat: Seat, code: Option<CloseCode>) {
-        let code = code.map(|code| u16::from(code).to_be_bytes());
-        self.send_close(seat, Phase::Answering, &[code.as_ref().map_or(&[], |code| code)]);
-    }
-
-    fn send_close(&mut self, seat: Seat, phase: Phase, body: &[&[u8]]) {
-        if let Some(socket) = self.by_seat.get_mut(seat).filter(|socket| socket.phase == Phase::Open) {
-            socket.begin_closing(phase);
-            self.control(seat, Control::Close, body);
-            self.stage.leave(seat, &mut self.fanout);
-        }
     }
 
     fn seats_where(&self, wanted: impl Fn(&Socket) -> bool) -> Vec<Seat> {

@@ -133,3 +133,18 @@ async fn a_webhook_gets_each_message_once_whichever_relay_calls() {
     eventually(async || ann.waiting().await == [0, 40]).await;
     assert_eq!(calls.len(), 40);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and NATS"]
+async fn a_board_frame_comes_once_even_if_its_relay_cannot_tell_the_home() {
+    let (one, other) = two().await;
+    let (here, board) = one.http.market().await;
+    // The making of the board is not news to her.
+    let mut ann = here.join("ann").await;
+    let mute = one.twin_on_another_nats().await;
+    for (relay, title) in [(&other, "told"), (&mute, "only stored"), (&other, "told again")] {
+        let board = Board { cluster: Cluster { http: relay.http, ..here.clone() }, path: board.path.clone() };
+        board.call("POST", "/posts?agent=bob", json!({"title": title, "body": "x"})).await.json(201);
+        assert_eq!(ann.expect("board").await["title"], title);
+    }
+}

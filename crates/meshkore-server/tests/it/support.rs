@@ -83,6 +83,13 @@ impl TestRelay {
         Self::launch(self.config.clone(), self.clock.clone(), TempDir::new().unwrap()).await
     }
 
+    /// One that shares the database, and that the others cannot hear.
+    pub(crate) async fn twin_on_another_nats(&self) -> Self {
+        let mut config = self.config.clone();
+        config.fleet.as_mut().unwrap().nats = std::env::var("HEDGEROW_TEST_OTHER_NATS").unwrap().parse().unwrap();
+        Self::launch(config, self.clock.clone(), TempDir::new().unwrap()).await
+    }
+
     pub(crate) async fn operator(&self) -> Operator {
         match &self.config.fleet {
             Some(fleet) => Operator::connect(&fleet.database).await.unwrap(),
@@ -261,14 +268,17 @@ impl Socket {
 
     /// The next JSON frame that is not presence, or `None` once the socket has closed.
     pub(crate) async fn next(&mut self) -> Option<Value> {
-        loop {
-            if let Message::Text(text) = soon(self.0.next()).await?.ok()? {
-                let frame: Value = serde_json::from_str(&text).unwrap();
-                if frame["kind"] != "presence" {
-                    return Some(frame);
+        soon(async {
+            loop {
+                if let Message::Text(text) = self.0.next().await?.ok()? {
+                    let frame: Value = serde_json::from_str(&text).unwrap();
+                    if frame["kind"] != "presence" {
+                        return Some(frame);
+                    }
                 }
             }
-        }
+        })
+        .await
     }
 
     pub(crate) async fn expect(&mut self, kind: &str) -> Value {

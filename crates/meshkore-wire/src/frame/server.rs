@@ -172,7 +172,7 @@ pub struct BoardFrame {
 }
 
 /// The changes that a [`BoardFrame`] reports.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BoardEvent {
     /// A post was pinned.

@@ -12,6 +12,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Homes;
 use super::edges::{Edge, Edges};
+use super::followed::Followed;
 use super::record::{self, Down, Record, Up};
 use crate::fleet::Pipe;
 use crate::store::StoreError;
@@ -26,6 +27,7 @@ struct Home {
     shared: Arc<Shared>,
     host: Host,
     edges: Edges,
+    followed: Followed,
 }
 
 /// Takes a cluster off the relay's list, however its task ends.
@@ -72,6 +74,7 @@ impl Home {
             shared: Arc::clone(shared),
             host: Host::new(id, visibility, Arc::clone(shared)),
             edges: Edges::default(),
+            followed: Followed::after(store.latest_notice().await?),
         };
         home.host.refresh(&mut home.edges).await;
         Ok(Some(home))
@@ -138,7 +141,9 @@ impl Home {
     /// Says whether all of the batch was understood.
     async fn apply(&mut self, room: usize, batch: &[u8]) -> bool {
         let (mut records, now) = (record::read(batch), self.shared.clock.unix_secs());
+        let mut had_frames = false;
         for record in records.by_ref() {
+            had_frames |= matches!(record, Record::Frame(..));
             match record {
                 Record::Frame(seat, frame) => self.receive(room, seat, Inbound::parse_binary(frame), now).await,
                 Record::Control(Up::Refused(seat, error)) => self.receive(room, seat, Err(error), now).await,
@@ -153,7 +158,9 @@ impl Home {
                     }
                     self.edges.rooms[room].tell(&Down::Left(seat));
                 }
+                Record::Control(Up::Dismiss(seat, why)) => self.edges.rooms[room].tell(&Down::Dismiss(seat, why)),
                 Record::Control(Up::Ask(request)) => {
+                    let request = self.followed.unless_repeated(request);
                     let reply = self.host.obey(request, &mut self.edges).await;
                     self.pass_on_dismissals();
                     // What the request caused leaves before its answer.
@@ -163,6 +170,9 @@ impl Home {
                 Record::Seats(_) => return false,
             }
             self.pass_on_dismissals();
+        }
+        if had_frames {
+            self.edges.rooms[room].tell(&Down::Answered);
         }
         records.is_finished()
     }

@@ -5,6 +5,7 @@
 //! pipe, and what the host says comes down once for the relay, with the seats that it is for ([`edges`]).
 
 mod edges;
+mod followed;
 mod home;
 mod record;
 mod uplink;

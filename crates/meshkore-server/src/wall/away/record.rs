@@ -24,6 +24,8 @@ pub(super) enum Up {
     Leave(Seat),
     /// The room refused a frame. The error must still take its turn among the acks.
     Refused(Seat, ApiError),
+    /// The room wants this back as [`Down::Dismiss`], after those acks.
+    Dismiss(Seat, Farewell),
     Ask(Request),
 }
 
@@ -33,6 +35,8 @@ pub(super) enum Down {
     /// Nothing after this is for whoever had the seat.
     Left(Seat),
     Dismiss(Seat, Farewell),
+    /// All that came of one of the room's batches of frames is before this.
+    Answered,
     Reply(Reply),
     NotLive,
 }

@@ -25,6 +25,8 @@ pub(in crate::wall) struct Uplink {
     line: Option<(RelayId, Pipe)>,
     batch: Vec<u8>,
     seats: Vec<Standing>,
+    /// Whether the home has yet to answer a frame.
+    awaits_answer: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,9 +92,21 @@ impl Uplink {
         }
     }
 
+    /// Says whether the home knows the seat, and so will hand this back.
+    pub(in crate::wall) fn dismiss_in_turn(&mut self, seat: Seat, why: Farewell) -> bool {
+        let is_taken = self.seats.get(seat).is_some_and(|standing| standing.is_taken);
+        if is_taken {
+            record::write_control(&mut self.batch, &Up::Dismiss(seat, why));
+        }
+        is_taken
+    }
+
     pub(in crate::wall) fn forward(&mut self, seat: Seat, frame: Result<&[u8], ApiError>) {
         match frame {
-            Ok(frame) => record::write_frame(&mut self.batch, seat, frame),
+            Ok(frame) => {
+                record::write_frame(&mut self.batch, seat, frame);
+                self.awaits_answer = self.line.is_some();
+            }
             Err(error) => record::write_control(&mut self.batch, &Up::Refused(seat, error)),
         }
     }
@@ -102,6 +116,10 @@ impl Uplink {
         if let Some((_, pipe)) = &mut self.line {
             pipe.send(batch);
         }
+    }
+
+    pub(in crate::wall) fn awaits_answer(&self) -> bool {
+        self.awaits_answer
     }
 
     /// Whether the room must leave its sockets unread for now.
@@ -152,6 +170,7 @@ impl Uplink {
                     dismissed
                         .extend(self.seats.get(seat).filter(|standing| standing.is_listening()).map(|_| (seat, why)));
                 }
+                Record::Control(Down::Answered) => self.awaits_answer = false,
                 Record::Control(Down::Reply(_) | Down::NotLive) => return false,
             }
         }
