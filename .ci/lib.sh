@@ -31,6 +31,14 @@ build_binaries() {
   cargo build --workspace --all-targets --locked --quiet
 }
 
+# Points cargo at a new target folder that shares target/debug. In a folder that it has used before,
+# `cargo package` would verify each crate against the old packages of its siblings.
+use_fresh_target() {
+  mkdir -p target/debug "$SCRATCH/target"
+  ln -s "$PWD/target/debug" "$SCRATCH/target/debug"
+  export CARGO_TARGET_DIR=$SCRATCH/target
+}
+
 # apt_install PACKAGE...: installs those that are missing.
 apt_install() {
   dpkg -s "$@" >/dev/null 2>&1 && return
