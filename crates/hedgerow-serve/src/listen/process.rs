@@ -13,10 +13,10 @@ pub fn log_to_stderr(level: Level) {
     use tracing_subscriber::filter::Targets;
     use tracing_subscriber::prelude::*;
 
-    // These trace whole requests and frames, tokens included.
+    // These trace whole requests and frames, tokens included, or report each attempt to connect.
     let filter = Targets::new()
         .with_default(level)
-        .with_targets(["axum", "hyper", "tungstenite"].map(|name| (name, Level::WARN)));
+        .with_targets(["async_nats", "axum", "hyper", "tungstenite"].map(|name| (name, Level::WARN)));
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
     // Fails only if the process already has a logger, which is then kept.
     let _ = tracing_subscriber::registry().with(lines).with(filter).try_init();

@@ -25,7 +25,10 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn at(url: &str) -> Result<Self, Error> {
+        // Hosting services hand out these two modes. The library knows only `require`, which here checks as much.
         let config: Config = url
+            .replace("sslmode=verify-full", "sslmode=require")
+            .replace("sslmode=verify-ca", "sslmode=require")
             .parse()
             .map_err(|_| Error::Value("that is not a PostgreSQL URL, or it has an unknown option".into()))?;
         // Debian's server offers a certificate that nobody signed, so "prefer" could only mean not checking it.
@@ -77,5 +80,18 @@ pub(super) async fn within<T>(
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Server").field("hosts", &self.config.get_hosts()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mode_that_asks_for_tls_gets_it() {
+        for (mode, is_tls) in [("require", true), ("verify-ca", true), ("verify-full", true), ("prefer", false)] {
+            let server = Server::at(&format!("postgres://relay@db.example/relay?sslmode={mode}")).unwrap();
+            assert_eq!(server.tls.is_some(), is_tls, "{mode}");
+        }
     }
 }

@@ -71,7 +71,12 @@ impl Switchboard {
                         connected_at = Instant::now();
                     }
                     let cut_off = connected_at.elapsed() >= SILENCE;
-                    self.fleet.cut_off.send_if_modified(|was| std::mem::replace(was, cut_off) != cut_off);
+                    let changed = self.fleet.cut_off.send_if_modified(|was| std::mem::replace(was, cut_off) != cut_off);
+                    match (changed, cut_off) {
+                        (true, true) => tracing::error!("cannot reach NATS"),
+                        (true, false) => tracing::info!("NATS answers again"),
+                        (false, _) => {}
+                    }
                     self.peers.retain(|_, peer| peer.heard_at.elapsed() < SILENCE);
                     for relay in self.peers.keys().copied().collect::<Vec<_>>() {
                         self.send(relay, NOTHING, 0, &[]).await;
