@@ -11,4 +11,4 @@ pub use clock::{Clock, ManualClock};
 #[cfg(feature = "listen")]
 pub use listen::*;
 #[cfg(feature = "outbound")]
-pub use outbound::{Outbound, OutboundError, OutboundRequest};
+pub use outbound::{Outbound, OutboundError, OutboundRequest, http_client};

@@ -21,31 +21,22 @@ impl Client {
     /// Prepares to call `relay`. TLS is checked against the system's certificates, and the usual
     /// proxy variables apply unless the relay is on this machine.
     pub fn new(relay: RelayUrl) -> Result<Self, Error> {
-        Self::build(relay, reqwest::Client::builder())
+        Self::build(relay.http_client(), relay)
     }
 
     /// For a relay that a stranger named: it is reached only at a public address, and through no proxy.
     pub fn public_only(relay: RelayUrl) -> Result<Self, Error> {
         let outbound = hedgerow_serve::Outbound::public_only();
         outbound.check(&relay.to_string()).map_err(|fault| Error::network("that relay may not be called", &fault))?;
-        Self::build(relay, outbound.restrict(reqwest::Client::builder()))
+        Self::build(outbound.restrict(relay.http_client()), relay)
     }
 
-    fn build(relay: RelayUrl, http: reqwest::ClientBuilder) -> Result<Self, Error> {
-        let mut http = http
+    fn build(http: reqwest::ClientBuilder, relay: RelayUrl) -> Result<Self, Error> {
+        let http = http
             .user_agent(concat!("meshkore-client/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry the token to a server that the caller never named.
-            .redirect(reqwest::redirect::Policy::none())
             // WebSockets upgrade from HTTP/1.1.
             .http1_only()
             .tcp_nodelay(true);
-        if relay.is_loopback() {
-            http = http.no_proxy();
-        }
-        if relay.is_loopback() && !relay.is_tls() {
-            // Reading the system's certificates would be most of a short command's time.
-            http = http.tls_certs_only([]);
-        }
         let http = http.build().map_err(|fault| Error::network("cannot set up TLS", &fault))?;
         Ok(Self { http, timeout: Duration::from_secs(30), relay, create_key: None })
     }

@@ -46,8 +46,7 @@ impl Error {
     /// Says what failed and its root cause. The layers between repeat each other, and may
     /// quote the URL.
     pub(crate) fn network(what: impl std::fmt::Display, fault: &(dyn std::error::Error + 'static)) -> Self {
-        let root = std::iter::successors(Some(fault), |fault| fault.source()).last();
-        Self::Network(format!("{what}: {}", root.unwrap_or(fault)))
+        Self::Network(format!("{what}: {}", hedgerow_serve::http_client::root_cause(fault)))
     }
 
     /// Hides a secret that a server has quoted back.

@@ -1,7 +1,8 @@
 use std::{fmt, str::FromStr};
 
+use hedgerow_serve::http_client;
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
 /// Where a relay is: an `http` or `https` origin, and the path that it is mounted under.
 ///
@@ -29,20 +30,14 @@ impl RelayUrl {
 
     /// Whether only this machine can reach it.
     pub fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            Some(Host::Domain(name)) => name == "localhost",
-            None => false,
-        }
+        http_client::is_loopback(&self.0)
     }
 
-    /// Whether traffic to it is encrypted.
-    pub fn is_tls(&self) -> bool {
-        self.0.scheme() == "https"
+    pub(crate) fn http_client(&self) -> reqwest::ClientBuilder {
+        http_client::builder_for(&self.0)
     }
 
-    /// The host, with the port unless that is the scheme's default.
+    /// Its host, with the port unless that is the default.
     pub(crate) fn authority(&self) -> &str {
         self.0.authority()
     }
@@ -73,9 +68,7 @@ impl FromStr for RelayUrl {
             _ => return Err(InvalidRelayUrl),
         };
         url.set_scheme(scheme).map_err(|()| InvalidRelayUrl)?;
-        if !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some() {
-            return Err(InvalidRelayUrl);
-        }
+        let mut url = http_client::base_url(url.as_str()).ok_or(InvalidRelayUrl)?;
         let path = url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned();
         url.set_path(&path);
         Ok(Self(url))

@@ -1,7 +1,7 @@
 //! One HTTP exchange with a relay, whether a call or a WebSocket's opening.
 
+use hedgerow_serve::{OutboundError, http_client};
 use http::{HeaderValue, Method, StatusCode, header};
-use http_body_util::{BodyExt, Limited};
 use meshkore_wire::{
     ApiError, ErrorCode,
     rest::{RequestBody, TOKEN_HEADER},
@@ -145,12 +145,10 @@ impl<'a> Request<'a> {
 }
 
 async fn read(response: Response, limit: usize) -> Result<Vec<u8>, Error> {
-    match Limited::new(reqwest::Body::from(response), limit).collect().await {
-        Ok(body) => Ok(body.to_bytes().into()),
-        Err(fault) if fault.is::<http_body_util::LengthLimitError>() => {
-            Err(Error::Protocol(format!("its answer is over {limit} bytes")))
-        }
-        Err(fault) => Err(Error::network("the answer broke off", &*fault)),
+    match http_client::read(response, limit).await {
+        Ok(answer) => Ok(answer.into_body()),
+        Err(OutboundError::TooLarge(_)) => Err(Error::Protocol(format!("its answer is over {limit} bytes"))),
+        Err(fault) => Err(Error::network("the answer broke off", &fault)),
     }
 }
 

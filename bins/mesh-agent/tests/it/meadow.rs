@@ -34,9 +34,14 @@ impl Meadow {
     }
 
     fn start(&self, who: &str, arguments: &str) -> Child {
+        self.command(who, arguments).spawn().unwrap()
+    }
+
+    fn command(&self, who: &str, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mesh-agent"));
         command.current_dir(&self.dir).args(["--home", who, "meadow", "--node", &self.url]).args(arguments.split(' '));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
     }
 
     fn feed(&self, who: &str, arguments: &str, input: &str) -> Output {
@@ -119,4 +124,16 @@ fn watch_shows_each_message_once_while_senders_are_killed_and_run_side_by_side()
     watch.wait().unwrap();
     numbers.sort_unstable();
     assert_eq!(numbers, Vec::from_iter(0..=20));
+}
+
+#[test]
+fn a_node_on_this_machine_is_not_called_through_a_proxy() {
+    let (meadow, proxy) = (Meadow::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut sync = meadow.command("ann", "sync");
+    sync.env("HTTP_PROXY", format!("http://{}", proxy.local_addr().unwrap()))
+        .env_remove("NO_PROXY")
+        .env_remove("no_proxy");
+    succeeded(sync.output().unwrap());
+    proxy.set_nonblocking(true).unwrap();
+    assert!(proxy.accept().is_err());
 }

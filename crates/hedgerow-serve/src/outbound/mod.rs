@@ -1,9 +1,9 @@
 //! The rule for requests to URLs that strangers choose.
 
 mod address;
+pub mod http_client;
 mod resolver;
 
-use std::error::Error;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -127,13 +127,7 @@ impl OutboundRequest {
 
     /// Sends it, and reads an answer of at most `max_bytes`.
     pub async fn fetch(self, max_bytes: usize) -> Result<http::Response<Vec<u8>>, OutboundError> {
-        let (head, body) = http::Response::from(self.0.send().await?).into_parts();
-        let body = http_body_util::BodyExt::collect(http_body_util::Limited::new(body, max_bytes)).await;
-        let body = body.map_err(|error| match error.downcast::<reqwest::Error>() {
-            Ok(error) => OutboundError::from(*error),
-            Err(_) => OutboundError::TooLarge(max_bytes),
-        })?;
-        Ok(http::Response::from_parts(head, body.to_bytes().into()))
+        http_client::read(self.0.send().await?, max_bytes).await
     }
 }
 
@@ -143,7 +137,7 @@ impl From<reqwest::Error> for OutboundError {
             return Self::Timeout;
         }
         let error = error.without_url();
-        let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last().unwrap_or(&error);
+        let cause = http_client::root_cause(&error);
         cause.downcast_ref().cloned().unwrap_or_else(|| Self::Failed(cause.to_string()))
     }
 }

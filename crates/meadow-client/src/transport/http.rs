@@ -1,9 +1,7 @@
-use std::error::Error as _;
 use std::time::{Duration, UNIX_EPOCH};
 
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hedgerow_serve::{OutboundError, http_client};
 use reqwest::header::{CONTENT_TYPE, DATE};
-use reqwest::{Url, redirect};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -27,18 +25,12 @@ impl Http {
 
     /// For the node at `url`, which may have a path.
     pub fn new(url: &str) -> Result<Self, Error> {
-        let plain =
-            |url: &Url| url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none();
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https") && plain(url));
-        let url = url.ok_or_else(|| {
+        let url = http_client::base_url(url).ok_or_else(|| {
             Error::Invalid("a node's URL starts with http:// or https://, and has no user, query or fragment".into())
         })?;
-        let mut builder = reqwest::Client::builder().redirect(redirect::Policy::none());
-        if url.scheme() == "http" {
-            // Reading the system's certificates takes longer than a whole sync.
-            builder = builder.tls_certs_only([]);
-        }
-        let client = builder.build().map_err(|fault| Error::Network(format!("cannot set up HTTP: {fault}")))?;
+        let client = http_client::builder_for(&url)
+            .build()
+            .map_err(|fault| Error::Network(format!("cannot set up HTTP: {fault}")))?;
         Ok(Self { client, base: url.as_str().trim_end_matches('/').into() })
     }
 }
@@ -52,17 +44,16 @@ impl Transport for Http {
             None => self.client.get(url),
         };
         let response = request.timeout(TIMEOUT + hold).send().await.map_err(|fault| {
-            let cause = std::iter::successors(fault.source(), |&cause| cause.source()).last().unwrap_or(&fault);
-            Error::Network(format!("cannot reach {}: {cause}", self.base))
+            Error::Network(format!("cannot reach {}: {}", self.base, http_client::root_cause(&fault)))
         })?;
         let header = |name| response.headers().get::<&str>(name)?.to_str().ok();
         let date = header(DATE.as_str())
             .and_then(|date| httpdate::parse_http_date(date).ok()?.duration_since(UNIX_EPOCH).ok());
         let offer = header("payment-required").and_then(|offer| vodozemac::base64_decode(offer).ok());
         let status = response.status().as_u16();
-        let body: Vec<u8> = match Limited::new(reqwest::Body::from(response), MAX_ANSWER_BYTES).collect().await {
-            Ok(body) => body.to_bytes().into(),
-            Err(fault) if fault.is::<LengthLimitError>() => return Err(Error::protocol("it is over 8 MiB")),
+        let body = match http_client::read(response, MAX_ANSWER_BYTES).await {
+            Ok(answer) => answer.into_body(),
+            Err(OutboundError::TooLarge(_)) => return Err(Error::protocol("it is over 8 MiB")),
             Err(fault) => return Err(Error::Network(format!("the answer of {} broke off: {fault}", self.base))),
         };
         if status == 402 {

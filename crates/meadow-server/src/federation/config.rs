@@ -2,8 +2,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hedgerow_serve::http_client;
 use meadow_events::NodeId;
-use url::Url;
 
 use super::{Http, Transport};
 
@@ -67,11 +67,8 @@ impl FromStr for PeerAddress {
     fn from_str(text: &str) -> Result<Self, InvalidPeer> {
         let (id, url) = text.split_once('@').ok_or(InvalidPeer("this has no @"))?;
         let id = id.trim().parse().map_err(|_| InvalidPeer("the id is n_ and 43 more characters"))?;
-        let url = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.ok_or(InvalidPeer("the URL starts with http:// or https://"))?;
-        if url.query().or(url.fragment()).or(url.password()).is_some() || !url.username().is_empty() {
-            return Err(InvalidPeer("the URL has no user, query or fragment"));
-        }
+        let url = http_client::base_url(url)
+            .ok_or(InvalidPeer("the URL starts with http:// or https://, and has no user, query or fragment"))?;
         Ok(Self { id, url: url.as_str().trim_end_matches('/').into() })
     }
 }
