@@ -1,25 +1,23 @@
 //! The seam between the two engines.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 #[cfg(feature = "postgres")]
 use crate::postgres;
+use crate::sqlite::{DatabaseFile, Session};
 use crate::{Error, file};
 
 /// Where a database is.
 #[derive(Clone, Debug)]
 pub(crate) enum Location {
-    File {
-        path: PathBuf,
-        cache_kib: u32,
-    },
+    File(Arc<DatabaseFile>),
     #[cfg(feature = "postgres")]
-    Server(std::sync::Arc<postgres::Server>),
+    Server(Arc<postgres::Server>),
 }
 
 #[derive(Debug)]
 pub(crate) enum Connection {
-    Sqlite(rusqlite::Connection),
+    Sqlite(Box<Session>),
     #[cfg(feature = "postgres")]
     Postgres(Box<postgres::Session>),
 }
@@ -34,10 +32,11 @@ impl Location {
     /// A file's connection can only read: its writer is made as it is opened.
     pub(crate) fn connect(&self) -> Result<Connection, Error> {
         match self {
-            Self::File { path, cache_kib } => {
-                let connection = file::connect(path)?;
-                connection.execute_batch(&format!("PRAGMA query_only = ON; PRAGMA cache_size = -{cache_kib}"))?;
-                Ok(Connection::Sqlite(connection))
+            Self::File(file) => {
+                let session = Session::new(file::connect(&file.path)?, Arc::clone(file));
+                let settings = format!("PRAGMA query_only = ON; PRAGMA cache_size = -{}", file.cache_kib);
+                session.run(|connection| Ok(connection.execute_batch(&settings)?))?;
+                Ok(Connection::Sqlite(Box::new(session)))
             }
             #[cfg(feature = "postgres")]
             Self::Server(server) => Ok(Connection::Postgres(postgres::Session::new(server.clone()))),
@@ -50,7 +49,9 @@ impl Connection {
     pub(crate) fn begin(&mut self, access: Access) -> Result<(), Error> {
         match (&mut *self, access) {
             (Self::Sqlite(_), Access::Read) => self.control("BEGIN"),
-            (Self::Sqlite(_), Access::Write) => self.control("BEGIN IMMEDIATE"),
+            (Self::Sqlite(session), Access::Write) => {
+                session.file.require_undamaged().and_then(|()| self.control("BEGIN IMMEDIATE"))
+            }
             #[cfg(feature = "postgres")]
             (Self::Postgres(session), _) => session.begin(access),
         }
@@ -59,14 +60,20 @@ impl Connection {
     /// Runs a statement that has no parameters and no rows.
     pub(crate) fn control(&self, statement: &str) -> Result<(), Error> {
         match self {
-            Self::Sqlite(connection) => Ok(connection.prepare_cached(statement)?.raw_execute().map(drop)?),
+            Self::Sqlite(session) => {
+                session.run(|connection| Ok(connection.prepare_cached(statement)?.raw_execute().map(drop)?))
+            }
             #[cfg(feature = "postgres")]
             Self::Postgres(session) => session.script(statement),
         }
     }
 
-    /// On a full or failing disk SQLite may undo a whole transaction by itself. PostgreSQL fails what follows instead.
-    pub(crate) fn lost_its_transaction(&self) -> bool {
-        matches!(self, Self::Sqlite(connection) if connection.is_autocommit())
+    /// Fails with the cause if the engine has undone the transaction. PostgreSQL fails what follows instead.
+    pub(crate) fn require_transaction(&self) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(session) => session.require_transaction(),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Ok(()),
+        }
     }
 }

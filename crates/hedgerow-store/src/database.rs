@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -8,8 +8,9 @@ use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
 use crate::connection::{Access, Connection, Location};
+use crate::sqlite::{DatabaseFile, Session};
 use crate::writer::Writer;
-use crate::{Error, Schema, Sql, create_private_file, file};
+use crate::{Error, Schema, Sql, create_private_file, damage, file};
 
 const DEFAULT_CACHE_KIB: u32 = 2_000;
 
@@ -41,6 +42,7 @@ impl Database {
     pub fn open_with_cache(path: impl AsRef<Path>, schema: &Schema, cache_kib: u32) -> Result<Self, Error> {
         let path = path.as_ref();
         let path = std::path::absolute(path).map_err(|cause| Error::file(path, cause))?;
+        damage::inspect(&path)?;
         // Closing any descriptor of a file drops the process's locks on it, so one in use is left to SQLite.
         if !path.exists() {
             create_private_file(&path)?;
@@ -49,13 +51,13 @@ impl Database {
         if connection.is_readonly(rusqlite::MAIN_DB)? {
             return Err(Error::file(&path, std::io::ErrorKind::PermissionDenied.into()));
         }
-        schema.prepare(&mut connection, &path).map_err(|error| match error {
-            // SQLite's own messages do not name the file.
+        schema.prepare(&mut connection, &path).map_err(|error| match error.about(&path) {
             Error::Engine(cause) => Error::file(&path, std::io::Error::other(cause)),
             refusal => refusal,
         })?;
         connection.pragma_update(None, "cache_size", -i64::from(cache_kib))?;
-        Self::start(Location::File { path, cache_kib }, Connection::Sqlite(connection))
+        let file = Arc::new(DatabaseFile { path, cache_kib, damage: OnceLock::new() });
+        Self::start(Location::File(Arc::clone(&file)), Connection::Sqlite(Box::new(Session::new(connection, file))))
     }
 
     /// Connects to the PostgreSQL database at `url`, and applies the migrations that it lacks. It needs the
@@ -154,7 +156,7 @@ impl Database {
     #[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
     pub async fn lease(&self, key: i64) -> Result<Lease, Error> {
         match &self.0.location {
-            Location::File { .. } => Err(Error::Unsupported("leases need PostgreSQL")),
+            Location::File(_) => Err(Error::Unsupported("leases need PostgreSQL")),
             #[cfg(feature = "postgres")]
             Location::Server(server) => Ok(Box::pin(server.lease(key).await?)),
         }
@@ -170,21 +172,31 @@ impl Database {
     ///
     /// Writes wait meanwhile. It says `false` if a long read kept it from finishing: call it again later.
     pub async fn truncate_log(&self) -> Result<bool, Error> {
+        self.require_undamaged()?;
         let path = self.path()?.to_owned();
-        spawn_blocking(move || file::truncate_log(&path)).await.map_err(|_| Error::Aborted)?
+        spawn_blocking(move || file::truncate_log(&path).map_err(|error| error.about(&path)))
+            .await
+            .map_err(|_| Error::Aborted)?
+    }
+
+    /// Fails once any job has found the file [damaged](Error::Damaged), as every write then does.
+    pub fn require_undamaged(&self) -> Result<(), Error> {
+        match &self.0.location {
+            Location::File(file) => file.require_undamaged(),
+            #[cfg(feature = "postgres")]
+            Location::Server(_) => Ok(()),
+        }
     }
 
     /// The size of the file and its log in bytes, or 0 for a server. [`Sql::used_bytes`] says how much holds data.
     pub fn size_on_disk(&self) -> u64 {
-        let files = self.path().into_iter().flat_map(|path| {
-            ["", "-wal"].map(|suffix| [path.as_os_str(), suffix.as_ref()].join(std::ffi::OsStr::new("")))
-        });
+        let files = self.path().into_iter().flat_map(|path| [path.to_owned(), file::log_of(path)]);
         files.flat_map(std::fs::metadata).map(|file| file.len()).sum()
     }
 
     fn path(&self) -> Result<&Path, Error> {
         match &self.0.location {
-            Location::File { path, .. } => Ok(path),
+            Location::File(file) => Ok(&file.path),
             #[cfg(feature = "postgres")]
             Location::Server(_) => Err(Error::Unsupported(
                 "that is for a database in a file; for PostgreSQL use its own tools, such as pg_dump",

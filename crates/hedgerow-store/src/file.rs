@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OpenFlags};
@@ -33,6 +33,10 @@ fn private() -> OpenOptions {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub(crate) fn log_of(path: &Path) -> PathBuf {
+    [path.as_os_str(), "-wal".as_ref()].join(std::ffi::OsStr::new("")).into()
 }
 
 /// Connects to a file that exists. SQLite gives its side files the same permissions.
@@ -69,7 +73,10 @@ pub(crate) fn back_up(source: &Path, target: &Path) -> Result<(), Error> {
     let name = absolute.to_str().ok_or_else(|| failed(io::Error::other("the name is not UTF-8")))?;
     let file = private().create_new(true).open(target).map_err(failed)?;
     let copy = || {
-        connect(source)?.execute("VACUUM INTO ?1", [name])?;
+        connect(source)?.execute("VACUUM INTO ?1", [name]).map_err(|cause| match Error::from(cause).about(target) {
+            Error::Damaged { cause, .. } => Error::damaged(source, cause),
+            other => other,
+        })?;
         file.sync_all().map_err(failed)?;
         #[cfg(unix)]
         File::open(folder_of(target)).and_then(|folder| folder.sync_all()).map_err(failed)?;

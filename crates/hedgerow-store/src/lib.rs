@@ -2,6 +2,7 @@
 
 mod connection;
 mod copy;
+mod damage;
 mod database;
 mod error;
 mod file;
@@ -9,6 +10,7 @@ mod file;
 mod postgres;
 mod schema;
 mod sql;
+mod sqlite;
 mod value;
 mod writer;
 

@@ -26,7 +26,9 @@ impl Sql<'_> {
     /// Runs a statement that returns no rows, and says how many it changed.
     pub fn execute(&self, statement: &str, values: &[&dyn ToValue]) -> Result<usize, Error> {
         match self.0 {
-            Connection::Sqlite(connection) => Ok(bind(connection, statement, values)?.raw_execute()?),
+            Connection::Sqlite(session) => {
+                session.run(|connection| Ok(bind(connection, statement, values)?.raw_execute()?))
+            }
             #[cfg(feature = "postgres")]
             Connection::Postgres(session) => session.execute(statement, values),
         }
@@ -91,7 +93,7 @@ impl Sql<'_> {
             return session.used_bytes();
         }
         let pragma = |name| Ok::<u64, Error>(self.first(name, &[], |row| row.get(0))?.unwrap_or(0));
-        Ok((pragma("PRAGMA page_count")? - pragma("PRAGMA freelist_count")?) * pragma("PRAGMA page_size")?)
+        Ok(pragma("PRAGMA page_count")?.saturating_sub(pragma("PRAGMA freelist_count")?) * pragma("PRAGMA page_size")?)
     }
 
     /// Whether some process has the [lease](crate::Database::lease) with this key. On SQLite none has.
@@ -109,7 +111,7 @@ impl Sql<'_> {
     /// If the database came from [`Database::connect`](crate::Database::connect).
     pub fn sqlite(&self) -> &rusqlite::Connection {
         match self.0 {
-            Connection::Sqlite(connection) => connection,
+            Connection::Sqlite(session) => &session.connection,
             #[cfg(feature = "postgres")]
             Connection::Postgres(_) => unreachable!("Sql::sqlite was called on PostgreSQL"),
         }
@@ -122,7 +124,7 @@ impl Sql<'_> {
         mut visit: impl FnMut(&Row<'_>) -> Result<ControlFlow<B>, Error>,
     ) -> Result<Option<B>, Error> {
         match self.0 {
-            Connection::Sqlite(connection) => {
+            Connection::Sqlite(session) => session.run(|connection| {
                 let mut statement = bind(connection, statement, values)?;
                 let mut rows = statement.raw_query();
                 while let Some(row) = rows.next()? {
@@ -131,7 +133,7 @@ impl Sql<'_> {
                     }
                 }
                 Ok(None)
-            }
+            }),
             #[cfg(feature = "postgres")]
             Connection::Postgres(session) => visit_fetched(&session.query(statement, values)?, visit),
         }

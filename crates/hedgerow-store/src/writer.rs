@@ -66,9 +66,7 @@ fn commit(connection: &mut Connection, mut jobs: impl Iterator<Item = Job>) {
             answers.push(answer);
         }
         ready?;
-        if connection.lost_its_transaction() {
-            return Err(Error::Aborted);
-        }
+        connection.require_transaction()?;
         if !keep {
             control("ROLLBACK TO job")?;
         }
@@ -76,7 +74,7 @@ fn commit(connection: &mut Connection, mut jobs: impl Iterator<Item = Job>) {
     });
 
     let fate = ran.and_then(|()| control("COMMIT"));
-    if fate.is_err() && !connection.lost_its_transaction() {
+    if fate.is_err() && connection.require_transaction().is_ok() {
         // If this fails too, so does the next BEGIN, and it is tried again.
         let _ = control("ROLLBACK");
     }

@@ -1,6 +1,7 @@
 //! The database on real files.
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it too")]
 
+mod faults;
 mod files;
 #[cfg(feature = "postgres")]
 mod postgres;
