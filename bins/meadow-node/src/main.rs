@@ -44,9 +44,8 @@ fn run(flags: Flags) -> Result<()> {
 async fn serve(flags: ServeFlags, data_dir: &Path) -> Result<()> {
     let (listener, metrics) = (Listener::bind(flags.listen)?, flags.metrics_listen.map(Listener::bind).transpose()?);
     let peers = flags.federation.peer_listen.map(Listener::bind).transpose()?;
-    let mut config = flags.into_config(data_dir);
-    let room = process::raise_file_limit().context("cannot raise the limit on open files")?;
-    config.connections.total = config.connections.total.min(room);
+    let config = flags.into_config(data_dir);
+    process::raise_file_limit().context("cannot raise the limit on open files")?;
 
     let node = Node::open(config).await?;
     let stop = process::stop_signal().context("cannot catch signals")?;

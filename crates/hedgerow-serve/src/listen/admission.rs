@@ -1,17 +1,31 @@
-//! Counts each client's open connections.
+//! Counts each client's open connections, and the large bodies that it is sending.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::ClientAddress;
+
+/// A body up to this size is bounded by the count of connections alone.
+const SMALL_BODY: u64 = 64 << 10;
+/// The most that a body counts as, and what one of unknown length does. No server here takes more.
+const LARGEST_BODY: u64 = 8 << 20;
+/// What one client's large bodies may add up to while they arrive.
+const BODY_BUDGET: usize = 32 << 20;
 
 #[derive(Debug)]
 pub(super) struct Admission {
     max_per_address: Option<usize>,
-    open: Mutex<HashMap<ClientAddress, usize>>,
+    open: Mutex<HashMap<ClientAddress, Usage>>,
+}
+
+#[derive(Debug, Default)]
+struct Usage {
+    connections: usize,
+    body_bytes: Option<Arc<Semaphore>>,
 }
 
 /// One of a client's connections, until dropped.
@@ -36,21 +50,36 @@ impl Admission {
             return Ok(None);
         };
         let mut open = self.open.lock();
-        let count = open.get(&client).map_or(1, |count| count + 1);
-        if count > max {
+        if open.get(&client).map_or(0, |usage| usage.connections) >= max {
             return Err(Full);
         }
-        open.insert(client, count);
+        open.entry(client).or_default().connections += 1;
         Ok(Some(Seat { admission: Arc::clone(self), client }))
+    }
+
+    /// Whether a body of this length, if that is known, must wait for [`room_for_body`](Self::room_for_body).
+    pub(super) fn is_large(length: Option<u64>) -> bool {
+        length.is_none_or(|bytes| bytes > SMALL_BODY)
+    }
+
+    /// Waits until a seated client's other bodies leave room for this one. `None` when clients are not counted.
+    pub(super) async fn room_for_body(
+        &self,
+        client: ClientAddress,
+        length: Option<u64>,
+    ) -> Option<OwnedSemaphorePermit> {
+        let new_budget = || Arc::new(Semaphore::new(BODY_BUDGET));
+        let budget = Arc::clone(self.open.lock().get_mut(&client)?.body_bytes.get_or_insert_with(new_budget));
+        budget.acquire_many_owned(length.unwrap_or(LARGEST_BODY).min(LARGEST_BODY) as u32).await.ok()
     }
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        if let Entry::Occupied(mut count) = self.admission.open.lock().entry(self.client) {
-            *count.get_mut() -= 1;
-            if *count.get() == 0 {
-                count.remove();
+        if let Entry::Occupied(mut usage) = self.admission.open.lock().entry(self.client) {
+            usage.get_mut().connections -= 1;
+            if usage.get().connections == 0 {
+                usage.remove();
             }
         }
     }

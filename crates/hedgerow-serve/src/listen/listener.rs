@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::{Body, HttpBody};
 use axum::extract::ConnectInfo;
 use axum::http::{Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use http_body_util::{BodyExt, Either};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -21,6 +23,7 @@ use tower::Service;
 use super::TrustedProxies;
 use super::admission::{Admission, Full};
 use super::greeting::{Hold, SpeaksFirst};
+use super::process::room_for_connections;
 use super::socket::{Permits, ProxiedSeat, Socket};
 
 /// The system lowers this to its own maximum.
@@ -32,9 +35,10 @@ const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(250);
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ConnectionLimits {
-    /// Open connections, upgraded ones included. 100,000 by default.
+    /// Open connections, upgraded ones included. 100,000 by default, or fewer if the limit on open files requires.
     pub total: usize,
     /// Open connections of one [`ClientAddress`](super::ClientAddress), also through a trusted proxy. 1,024 by default.
+    /// With it, a client's bodies over 64 KiB are read 32 MiB at a time, and the rest wait for `header_timeout` at most.
     pub per_address: Option<usize>,
     /// The time to send a request's headers, which is also how long an idle connection is kept. 15 s by default.
     pub header_timeout: Duration,
@@ -107,10 +111,11 @@ impl Listener {
             // Turns handlers into routes now, instead of at each request.
             router: router.with_state(()),
             http,
-            total: Arc::new(Semaphore::new(limits.total.min(Semaphore::MAX_PERMITS))),
+            total: Arc::new(Semaphore::new(limits.total.min(room_for_connections()).min(Semaphore::MAX_PERMITS))),
             admission: Admission::new(limits.per_address),
             proxies,
             write_timeout: limits.write_timeout,
+            turn_timeout: limits.header_timeout,
         });
         // A message asks connections to finish; dropping the sender ends them.
         let draining = watch::Sender::new(());
@@ -132,6 +137,7 @@ struct Server {
     admission: Arc<Admission>,
     proxies: TrustedProxies,
     write_timeout: Duration,
+    turn_timeout: Duration,
 }
 
 impl Server {
@@ -179,10 +185,17 @@ impl Server {
         let service = service_fn(|mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
             let seated = proxied.as_ref().map_or(Ok(()), |seat| self.reseat(seat, &request));
-            let answer = seated.map(|()| self.router.clone().call(request));
+            let answer = seated.map(|()| match Admission::is_large(request.body().size_hint().exact()) {
+                false => Either::Left(self.router.clone().call(request)),
+                // Boxed, so that it adds nothing to the size of each connection.
+                true => Either::Right(Box::pin(self.answer_in_turn(request))),
+            });
             async move {
-                let Ok(answer) = answer else { return Ok::<_, Infallible>(too_many_connections()) };
-                let answer = answer.await?;
+                let answer = match answer {
+                    Ok(Either::Left(answer)) => answer.await?,
+                    Ok(Either::Right(answer)) => answer.await?,
+                    Err(Full) => return Ok::<_, Infallible>(too_many("open connections")),
+                };
                 if answer.extensions().get::<SpeaksFirst>().is_some() {
                     hold.next_answer();
                 }
@@ -203,6 +216,17 @@ impl Server {
         }
     }
 
+    /// Leaves a large body unread until its client has room for it, which it keeps while the body arrives.
+    async fn answer_in_turn(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+        let room = self.admission.room_for_body(self.proxies.client_of(&request), request.body().size_hint().exact());
+        let Ok(room) = timeout(self.turn_timeout, room).await else { return Ok(too_many("large bodies")) };
+        let holding_room = move |error| {
+            let _ = &room;
+            error
+        };
+        self.router.clone().call(request.map(|body| Body::new(body.map_err(holding_room)))).await
+    }
+
     /// Counts a proxy's connection against the client of its latest request.
     fn reseat(&self, seat: &ProxiedSeat, request: &Request<Incoming>) -> Result<(), Full> {
         let mut seat = seat.lock();
@@ -212,8 +236,8 @@ impl Server {
     }
 }
 
-fn too_many_connections() -> Response {
+fn too_many(what: &str) -> Response {
     let headers = [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
-    let body = r#"{"error":"rate_limited","detail":"too many open connections from this address"}"#;
+    let body = format!(r#"{{"error":"rate_limited","detail":"too many {what} from this address"}}"#);
     (StatusCode::TOO_MANY_REQUESTS, headers, body).into_response()
 }

@@ -24,8 +24,15 @@ pub fn log_to_stderr(level: Level) {
 
 /// Raises the limit on open files as far as allowed, and says how many connections that leaves room for.
 pub fn raise_file_limit() -> io::Result<usize> {
-    let files = rlimit::increase_nofile_limit(u64::MAX)?;
-    Ok(usize::try_from(files - RESERVED_FILES.min(files / 2)).unwrap_or(usize::MAX))
+    rlimit::increase_nofile_limit(u64::MAX).map(|_| room_for_connections())
+}
+
+pub(super) fn room_for_connections() -> usize {
+    #[cfg(unix)]
+    let files = rlimit::Resource::NOFILE.get_soft().unwrap_or(u64::MAX);
+    #[cfg(not(unix))]
+    let files = u64::MAX;
+    usize::try_from(files - RESERVED_FILES.min(files / 2)).unwrap_or(usize::MAX)
 }
 
 /// A runtime with a thread for each core. On one core it is the single-threaded kind, which costs less.

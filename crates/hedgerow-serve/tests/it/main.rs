@@ -134,3 +134,31 @@ async fn a_stop_closes_idle_connections_and_finishes_busy_ones() {
     assert!(answer.ends_with("finished"), "{answer}");
     timeout(PATIENCE, serving).await.unwrap().unwrap();
 }
+
+#[tokio::test]
+async fn an_address_sends_only_so_many_large_bodies_at_once() {
+    let mut limits = ConnectionLimits::default();
+    limits.header_timeout = Duration::from_millis(500);
+    let (reading, mut begun) = mpsc::unbounded_channel();
+    let router = Router::new().fallback(async move |request: Request| {
+        reading.send(()).unwrap();
+        let _ = hedgerow_serve::read_body(request.into_body(), usize::MAX, PATIENCE).await;
+    });
+    let (listener, address) = bind();
+    let proxies = std::iter::once("127.0.0.1".parse().unwrap()).collect();
+    tokio::spawn(listener.serve(router, limits, proxies, std::future::pending()));
+
+    let mut unfinished = Vec::new();
+    for _ in 0..4 {
+        let mut stream = TcpStream::connect(address).await.unwrap();
+        stream.write_all(b"POST / HTTP/1.1\r\ncontent-length: 8388608\r\n\r\n").await.unwrap();
+        timeout(PATIENCE, begun.recv()).await.unwrap();
+        unfinished.push(stream);
+    }
+    let chunked = "transfer-encoding: chunked\r\n\r\n0\r\n";
+    assert_eq!(upgrade(address, "/", chunked).await.0, Some(429));
+    assert_eq!(upgrade(address, "/", "content-length: 2\r\n\r\n").await.0, Some(200));
+    assert_eq!(upgrade(address, "/", &format!("x-forwarded-for: 192.0.2.1\r\n{chunked}")).await.0, Some(200));
+    unfinished.pop();
+    assert_eq!(upgrade(address, "/", chunked).await.0, Some(200));
+}
