@@ -53,6 +53,7 @@ pub(crate) async fn run(args: Args, assistant: &Assistant, output: Output) -> an
     let listener = Listener::bind(args.listen)?;
     let address = format!("http://{}", listener.local_addr());
     let host = assistant.host(config, public_url.as_ref().unwrap_or(&address)).await?;
+    host.agent().ready().await;
     let stop = process::stop_signal().context("cannot catch signals")?;
     let (id, card) = (host.agent().id(), host.agent().card());
     let skills: Vec<_> = card.skills.iter().map(|skill| skill.id.as_str()).collect();

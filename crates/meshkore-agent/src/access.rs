@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
+use std::time::Duration;
 
+use meshkore_wire::hub::limits::SIGNATURE_TOLERANCE_SECS;
 use meshkore_wire::hub::{AgentId, AgentKey, RequestSignature, SignedParts};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -125,13 +127,21 @@ impl fmt::Debug for TokenHash {
 #[derive(Debug)]
 pub(crate) struct Signatures {
     listed: HashSet<AgentKey>,
+    /// The second in which the agent started. An earlier run may have taken any signature dated up to it.
+    started: u64,
     /// Ordered by the time until which each could be replayed.
     used: Mutex<BTreeSet<(u64, [u8; 32], String)>>,
 }
 
 impl Signatures {
-    pub(crate) fn new(listed: HashSet<AgentKey>) -> Self {
-        Self { listed, used: Mutex::default() }
+    pub(crate) fn new(listed: HashSet<AgentKey>, started: u64) -> Self {
+        Self { listed, started, used: Mutex::default() }
+    }
+
+    /// How long until a signature that is made then can be taken.
+    pub(crate) fn time_until_ready(&self, now_millis: u64) -> Duration {
+        let ready_at = if self.listed.is_empty() { 0 } else { (self.started + 1) * 1000 };
+        Duration::from_millis(ready_at.saturating_sub(now_millis).min(1000))
     }
 
     /// `None` for a key that is not listed: some callers sign everything, and are then like any other.
@@ -143,6 +153,10 @@ impl Signatures {
             return Ok(None);
         }
         signature.verify(request, now).map_err(refused)?;
+        if signature.valid_until() <= self.started + SIGNATURE_TOLERANCE_SECS {
+            let why = "MeshKore-Sig: it is dated before this agent started; check your clock, and sign it again";
+            return Err(Failure::Unauthorized(why.into()));
+        }
         let mut used = self.used.lock();
         while used.first().is_some_and(|(until, ..)| *until < now) {
             used.pop_first();

@@ -149,7 +149,7 @@ impl Builder {
             card,
             profile,
             mount,
-            signatures: Signatures::new(keys),
+            signatures: Signatures::new(keys, self.clock.unix_secs()),
             tasks: Arc::new(Tasks::new(self.tasks, self.clock.clone())),
             replies: RateLimiter::new(Rate::per_hour(self.replies_per_hour), self.clock.clone()),
             proxies: self.proxies,

@@ -61,6 +61,12 @@ impl Agent {
             .with_state(self.clone())
     }
 
+    /// Waits until requests that are signed from then on are taken: at most a second, and only if keys are listed.
+    /// Those dated earlier are refused, since a run before this one may have served them.
+    pub async fn ready(&self) {
+        tokio::time::sleep(self.0.signatures.time_until_ready(self.0.clock.unix_millis())).await;
+    }
+
     /// Serves until `stop` is ready, then gives the requests under way a few seconds.
     pub async fn serve(self, listener: Listener, stop: impl Future<Output = ()>) {
         listener.serve(self.router(), ConnectionLimits::default(), self.0.proxies.clone(), stop).await;

@@ -28,7 +28,7 @@ async fn a_listed_key_signs_one_request_once() {
     const NOW: u64 = 1_800_000_000;
     let (listed, other) = (SigningKey::from_seed(&[1; 32]), SigningKey::from_seed(&[2; 32]));
     let skill = builtin::echo().access(Access::Closed(Allow::default().key(listed.verifying_key().into())));
-    let agent = agent_with([skill]).clock(ManualClock::at_unix_secs(NOW).clock());
+    let agent = agent_with([skill]).clock(ManualClock::at_unix_secs(NOW - 1).clock());
     let agent =
         serve_router(|url| axum::Router::new().nest("/in", agent.build(&format!("{url}/in")).unwrap().router()));
 
@@ -36,7 +36,10 @@ async fn a_listed_key_signs_one_request_once() {
         (&listed, "{}", NOW, "one", 200),
         (&listed, "{}", NOW, "one", 401),
         (&listed, "{ }", NOW, "two", 401),
-        (&listed, "{}", NOW - 121, "two", 401),
+        (&listed, "{}", NOW + 120, "two", 401),
+        // An earlier run could have taken these.
+        (&listed, "{}", NOW - 1, "two", 401),
+        (&listed, "{}", NOW - 60, "two", 401),
         (&other, "{}", NOW, "two", 401),
         (&listed, "{}", NOW, "two", 200),
     ] {
