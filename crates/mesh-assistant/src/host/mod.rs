@@ -21,6 +21,10 @@ pub struct Host {
 impl Assistant {
     /// The bearer token that opens every closed skill served from this home. It is made on first use.
     pub fn skill_token(&self) -> Result<ApiKey, Error> {
+        // Without a write, so that an agent can start on a full disk.
+        if let Some(token) = self.home.read::<Accounts>()?.skill_token {
+            return Ok(token);
+        }
         let fresh = crate::secret()?;
         self.home.update(|saved: &mut Accounts| Ok(saved.skill_token.get_or_insert(fresh).clone()))
     }
