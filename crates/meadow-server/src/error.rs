@@ -37,3 +37,9 @@ pub enum Error {
     #[error("{0} is about another event, {1}")]
     OtherEvent(ReportId, EventId),
 }
+
+impl Error {
+    pub(crate) fn is_full_disk(&self) -> bool {
+        matches!(self, Self::Store(hedgerow_store::Error::Full { .. }))
+    }
+}

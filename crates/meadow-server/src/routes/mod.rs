@@ -50,7 +50,8 @@ impl From<Invalid> for Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         tracing::error!("a request failed: {error}");
-        Self(ApiError::new(code::INTERNAL, "the node failed; send the request again"))
+        let what = if error.is_full_disk() { "the node's disk is full" } else { "the node failed" };
+        Self(ApiError::new(code::INTERNAL, format!("{what}; send the request again")))
     }
 }
 
@@ -69,6 +70,9 @@ fn respond(answer: Answer, counts: &ByStatus) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json; charset=utf-8"));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if status == StatusCode::METHOD_NOT_ALLOWED {
+        headers.insert(header::ALLOW, HeaderValue::from_static("POST"));
+    }
     response
 }
 
@@ -77,7 +81,10 @@ async fn route(node: &Node, request: Request) -> Answer {
     let is_read = head.method == Method::GET || head.method == Method::HEAD;
     let (route, bytes) = match head.uri.path() {
         path::INFO if is_read => return Ok(info(node).to_gateway_safe()),
-        path::HEALTH if is_read => return Ok(Raw::from_safe(r#"{"status":"ok"}"#.into())),
+        path::HEALTH if is_read => {
+            node.shared.store.database.require_undamaged().map_err(Error::from)?;
+            return Ok(Raw::from_safe(r#"{"status":"ok"}"#.into()));
+        }
         OPENAPI_PATH if is_read => return Ok(Raw::from_safe(OPENAPI.into())),
         _ => read_posted(&POSTED, &head, body).await?,
     };
