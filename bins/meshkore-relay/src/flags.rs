@@ -43,6 +43,10 @@ pub(crate) struct ServeFlags {
     #[arg(long, env = "MESHKORE_RELAY_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8787")]
     pub(crate) listen: SocketAddr,
 
+    /// Address and port for GET /metrics; keep it from the public [default: none]
+    #[arg(long, env = "MESHKORE_RELAY_METRICS_LISTEN", value_name = "ADDR")]
+    pub(crate) metrics_listen: Option<SocketAddr>,
+
     /// The http or https URL at which clients reach the relay; needed off loopback
     #[arg(long, env = "MESHKORE_RELAY_PUBLIC_URL", value_name = "URL")]
     public_url: Option<PublicUrl>,

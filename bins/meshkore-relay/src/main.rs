@@ -3,6 +3,7 @@
 mod flags;
 mod operate;
 
+use std::future::pending;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -39,18 +40,21 @@ fn run(flags: Flags) -> Result<()> {
 }
 
 async fn serve(flags: ServeFlags, data_dir: std::path::PathBuf, database: Option<DatabaseUrl>) -> Result<()> {
-    let address = flags.listen;
-    let mut config = flags.into_config(&data_dir, database).unwrap_or_else(|usage| usage.exit());
+    let (address, metrics_address) = (flags.listen, flags.metrics_listen);
+    let config = flags.into_config(&data_dir, database).unwrap_or_else(|usage| usage.exit());
     let room = process::raise_file_limit().context("cannot raise the limit on open files")?;
-    config.connections.total = config.connections.total.min(room);
-    let connections = config.connections.total;
+    let connections = config.connections.total.min(room);
     let place = config.fleet.as_ref().map_or(data_dir.display().to_string(), |_| "PostgreSQL".into());
 
-    let listener = Listener::bind(address)?;
+    let (listener, metrics) = (Listener::bind(address)?, metrics_address.map(Listener::bind).transpose()?);
     let relay = Relay::open(config).await?;
     let stop = process::stop_signal().context("cannot catch signals")?;
     // A supervisor that closed standard output still wants a relay.
     let _ = writeln!(std::io::stdout(), "listening on http://{}", listener.local_addr());
+    if let Some(metrics) = metrics {
+        let _ = writeln!(std::io::stdout(), "metrics on http://{}/metrics", metrics.local_addr());
+        tokio::spawn(metrics.serve(relay.metrics_router(), Default::default(), Default::default(), pending()));
+    }
     tracing::info!("data in {place}, room for {connections} connections");
     relay.serve(listener, stop).await;
     tracing::info!("stopped");

@@ -73,18 +73,23 @@ impl Relay {
         routes::pages::routes(&self.app).with_state(self.app.clone())
     }
 
-    /// `/health` and `/metrics`. They are apart from [`router`](Self::router), as a host may have its own.
-    pub fn monitoring_router<S>(&self) -> Router<S> {
-        routes::monitoring().with_state(self.app.clone())
+    /// `/health`. It is apart from [`router`](Self::router), as a host may have its own.
+    pub fn health_router<S>(&self) -> Router<S> {
+        routes::health().with_state(self.app.clone())
     }
 
-    /// Serves all the routers until `stop` is ready, then finishes the requests under way and shuts down.
+    /// `/metrics`, for a listener that the public cannot reach: its totals show when private clusters are busy.
+    pub fn metrics_router<S>(&self) -> Router<S> {
+        routes::metrics().with_state(self.app.clone())
+    }
+
+    /// Serves all the routers but the metrics until `stop` is ready, then finishes the requests under way and shuts down.
     pub async fn serve(self, listener: Listener, stop: impl Future<Output = ()>) {
         let router = self
             .router()
             .merge(self.hub_router())
             .merge(self.pages_router())
-            .merge(self.monitoring_router())
+            .merge(self.health_router())
             .fallback(routes::no_such_route);
         let (config, address) = (&self.app.config, listener.local_addr());
         if address.ip().to_canonical().is_loopback() {

@@ -27,7 +27,7 @@ use crate::store::hub::{Agent, Kind, Mail, PUSH_SECS, SocketId};
 const WRITE_TIMEOUT: Duration = Duration::from_secs(PUSH_SECS - 5);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// Pings without any answer, after which a socket is dead.
-const MISSED_PINGS: u32 = 3;
+const MISSED_PINGS: u32 = 2;
 /// Past this the peers are forgotten, which costs each one more `room_created`.
 const MAX_KNOWN_PEERS: usize = 4_096;
 

@@ -39,11 +39,12 @@ pub(crate) fn protocol(app: &App) -> Router<App> {
         .route("/v1/clusters/{cluster}/ws", get(socket::connect).fallback(no_such_method))
 }
 
-pub(crate) fn monitoring() -> Router<App> {
-    Router::new()
-        .route("/health", get(monitoring::health))
-        .route("/metrics", get(monitoring::metrics))
-        .method_not_allowed_fallback(no_such_method)
+pub(crate) fn health() -> Router<App> {
+    Router::new().route("/health", get(monitoring::health).fallback(no_such_method))
+}
+
+pub(crate) fn metrics() -> Router<App> {
+    Router::new().route("/metrics", get(monitoring::metrics))
 }
 
 pub(crate) async fn no_such_route(method: Method) -> Response {

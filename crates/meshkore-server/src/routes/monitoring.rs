@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use axum::extract::State;
+use axum::response::Response;
 use meshkore_wire::{ApiError, ErrorCode};
 use serde_json::json;
 
@@ -15,6 +16,7 @@ pub(super) fn require_health(app: &App) -> Result<(), ApiError> {
     if app.draining.load(Ordering::Relaxed) {
         return unavailable("the relay is stopping");
     }
+    app.store.require_undamaged().or_else(|_| unavailable("the database is damaged"))?;
     app.fleet.iter().try_for_each(Fleet::require_health)?;
     if app.healthy.load(Ordering::Relaxed) { Ok(()) } else { unavailable("the database does not answer") }
 }
@@ -24,12 +26,11 @@ pub(super) async fn health(State(app): State<App>) -> Answer {
     ok(&json!({ "ok": true }))
 }
 
-pub(super) async fn metrics(State(app): State<App>, request: axum::extract::Request) -> Answer {
-    app.spend(&app.limiters.requests, app.config.trusted_proxies.client_of(&request), 1)?;
+pub(super) async fn metrics(State(app): State<App>) -> Response {
     app.metrics.database_bytes.set(app.store.size_on_disk() as i64);
     // The other figures matter most when the database is down.
     if let Ok(bytes) = app.store.used_bytes().await {
         app.metrics.stored_bytes.set(bytes as i64);
     }
-    Ok(hedgerow_serve::metrics_response(&app.registry))
+    hedgerow_serve::metrics_response(&app.registry)
 }

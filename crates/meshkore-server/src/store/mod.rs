@@ -89,6 +89,10 @@ impl From<StoreError> for ApiError {
             StoreError::Database(DatabaseError::Unreachable(_)) => {
                 return Self::new(ErrorCode::Unavailable, "the relay cannot reach its database");
             }
+            StoreError::Database(DatabaseError::Full { .. }) => {
+                tracing::error!("{error}");
+                return Self::new(ErrorCode::StorageFull, "this relay's disk is full");
+            }
             StoreError::Database(_) | StoreError::Random(_) => {
                 tracing::error!("{error}");
                 return Self::new(ErrorCode::Internal, "the relay failed; its log says why");
@@ -130,6 +134,10 @@ impl Store {
 
     pub(crate) async fn backup(&self, file: PathBuf) -> Result<(), StoreError> {
         Ok(self.database.backup(file).await?)
+    }
+
+    pub(crate) fn require_undamaged(&self) -> Result<(), DatabaseError> {
+        self.database.require_undamaged()
     }
 
     pub(crate) fn size_on_disk(&self) -> u64 {

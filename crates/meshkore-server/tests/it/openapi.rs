@@ -163,7 +163,7 @@ async fn each_operation_takes_and_gives_what_is_described() {
     walk.clusters().await;
     walk.hub().await;
     let not_json: Vec<_> = operations(&walk.description).difference(&walk.visited).cloned().collect();
-    assert_eq!(not_json, ["GET /agents/ws", "GET /metrics", "GET /v1/clusters/{cluster}/ws", "GET /ws"]);
+    assert_eq!(not_json, ["GET /agents/ws", "GET /v1/clusters/{cluster}/ws", "GET /ws"]);
 }
 
 #[tokio::test]
@@ -171,7 +171,7 @@ async fn the_described_routes_are_the_relays() {
     let (relay, data) = (TestRelay::start().await, tempfile::tempdir().unwrap());
     let other = Relay::open(Config::new(data.path())).await.unwrap();
     // A router lists its paths nowhere but here.
-    let listing = format!("{:?}", other.router::<()>().merge(other.hub_router()).merge(other.monitoring_router()));
+    let listing = format!("{:?}", other.router::<()>().merge(other.hub_router()).merge(other.health_router()));
     let is_own = |path: &&str| {
         path.starts_with('/') && !(path.contains('*') || path.ends_with('/') || path.starts_with("/v1/agents"))
     };

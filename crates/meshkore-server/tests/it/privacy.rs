@@ -57,7 +57,9 @@ async fn metrics_and_files_hold_no_secret() {
     ann.expect("ack").await;
     cluster.member("GET", "", Value::Null).await.json(200);
 
-    let metrics = relay.http.send("GET /metrics", &[], "").await.body;
+    // Even totals would show a stranger when a private cluster talks.
+    relay.http.send("GET /metrics", &[], "").await.refused(404, "not_found");
+    let metrics = relay.metrics().await;
     assert!(metrics.contains("meshkore_clusters_created_total 1\n"), "{metrics}");
     assert!(metrics.contains("meshkore_rest_answers_total{status=\"201\"} 1\n"), "{metrics}");
     for name in [&cluster.id, "hideout", "annabel"] {

@@ -38,6 +38,8 @@ async fn fleet_for_this_run() -> Option<FleetSettings> {
 pub(crate) struct TestRelay {
     pub(crate) http: Http,
     pub(crate) clock: ManualClock,
+    metrics: Http,
+    _metrics: tokio::task::JoinSet<()>,
     config: Config,
     stop: oneshot::Sender<()>,
     serving: JoinHandle<()>,
@@ -63,7 +65,7 @@ impl TestRelay {
 
     /// Stops cleanly, and starts again on the same data and another port.
     pub(crate) async fn restart(self) -> Self {
-        drop(self.stop);
+        drop((self.stop, self._metrics));
         soon(self.serving).await.unwrap();
         Self::launch(self.config, self.clock, self.data).await
     }
@@ -73,8 +75,17 @@ impl TestRelay {
         let listener = Listener::bind(([127, 0, 0, 1], 0).into()).unwrap();
         let http = Http { address: listener.local_addr(), prefix: "" };
         let (stop, stopped) = oneshot::channel();
+        let (metrics_listener, mut _metrics) =
+            (Listener::bind(([127, 0, 0, 1], 0).into()).unwrap(), tokio::task::JoinSet::new());
+        let metrics = Http { address: metrics_listener.local_addr(), prefix: "" };
+        let never = std::future::pending();
+        _metrics.spawn(metrics_listener.serve(relay.metrics_router(), Default::default(), Default::default(), never));
         let serving = tokio::spawn(relay.serve(listener, async { drop(stopped.await) }));
-        Self { http, clock, config, stop, serving, data }
+        Self { http, clock, metrics, _metrics, config, stop, serving, data }
+    }
+
+    pub(crate) async fn metrics(&self) -> String {
+        self.metrics.send("GET /metrics", &[], "").await.body
     }
 
     /// Another relay of the same fleet.

@@ -35,7 +35,7 @@ async fn start(outbound: Outbound) -> TestRelay {
 
 async fn after_failures(relay: &TestRelay, count: usize) {
     let line = format!("meshkore_webhook_failures_total {count}\n");
-    eventually(async || relay.http.send("GET /metrics", &[], "").await.body.contains(&line)).await;
+    eventually(async || relay.metrics().await.contains(&line)).await;
 }
 
 #[tokio::test]
