@@ -5,8 +5,6 @@ mod identity;
 mod print;
 mod rooms;
 
-use std::time::Duration;
-
 use anyhow::Context;
 pub(crate) use flags::{Access, Args};
 use flags::{Command, MessageFlags};
@@ -20,7 +18,6 @@ use crate::input;
 use crate::output::Output;
 
 const PAGE: usize = 500;
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 
 impl Access {
     pub(crate) fn settings(self) -> anyhow::Result<Settings> {
@@ -94,35 +91,20 @@ pub(crate) async fn run(args: Args, assistant: &Assistant, output: Output) -> an
 
 /// Prints messages and invitations as they come. A message is marked read only once it is printed.
 async fn watch(meadow: &Meadow, accept: bool, out: Printer) -> anyhow::Result<()> {
-    let (mut shown, mut delay) = (Vec::new(), Duration::ZERO);
-    let mut next = meadow.news(PAGE).await;
+    let (mut shown, mut news) = (Vec::new(), meadow.news(PAGE).await?);
     out.remark("watching; Ctrl-C stops");
     loop {
-        match next {
-            Ok(news) => {
-                delay = Duration::ZERO;
-                news.invitations
-                    .iter()
-                    .filter(|open| !shown.contains(&open.room))
-                    .try_for_each(|open| out.invitation(open))?;
-                shown = news.invitations.iter().map(|open| open.room).collect();
-                news.messages.iter().try_for_each(|letter| out.letter(letter))?;
-                meadow.mark_read(&news.messages).await?;
-                if accept
-                    && !shown.is_empty()
-                    && let Err(error) = meadow.accept(None).await
-                {
-                    out.remark(&format!("cannot accept: {error}"));
-                }
-            }
-            Err(error) if error.is_transient() => {
-                delay = (delay * 2).clamp(Duration::from_secs(1), MAX_RETRY_DELAY);
-                out.remark(&format!("{error}; trying again in {} s", delay.as_secs()));
-                tokio::time::sleep(delay).await;
-            }
-            Err(error) => return Err(error.into()),
+        news.invitations.iter().filter(|open| !shown.contains(&open.room)).try_for_each(|open| out.invitation(open))?;
+        shown = news.invitations.iter().map(|open| open.room).collect();
+        news.messages.iter().try_for_each(|letter| out.letter(letter))?;
+        meadow.mark_read(&news.messages).await?;
+        if accept
+            && !shown.is_empty()
+            && let Err(error) = meadow.accept(None).await
+        {
+            out.remark(&format!("cannot accept: {error}"));
         }
-        next = meadow.wait(PAGE, MAX_RETRY_DELAY).await;
+        news = meadow.watch(PAGE, |error, pause| out.remark(&format!("{error}; trying again in {pause:?}"))).await?;
     }
 }
 

@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use meadow_client::{EventId, Invitation, Message, Profile, Room, RoomId, RoomType, Sent};
 use serde::Serialize;
 use tokio::time::Instant;
 
 use super::Meadow;
 use crate::Error;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// The agent at a glance.
 #[derive(Clone, Debug, Serialize)]
@@ -82,6 +85,12 @@ impl Meadow {
             }
         }
         Ok(news)
+    }
+
+    /// Like [`wait`](Self::wait), but outlasts an outage. `on_outage` is told each failure, and the pause that follows.
+    pub async fn watch(&self, limit: usize, on_outage: impl FnMut(&Error, Duration)) -> Result<News, Error> {
+        let pauses = ExponentialBuilder::new().with_max_delay(LONGEST_PAUSE).without_max_times();
+        (|| self.wait(limit, LONGEST_PAUSE)).retry(pauses).when(Error::is_transient).notify(on_outage).await
     }
 
     /// Marks messages as read, once they have been passed on.

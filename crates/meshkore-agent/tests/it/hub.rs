@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::{extract::Request, http::StatusCode, middleware::Next, response::IntoResponse};
 use meshkore_agent::{Access, Allow, Ask, Caller, Outbound, Probe, Remote, Skill, builtin};
 use meshkore_client::{Account, Client, Hub};
-use meshkore_server::{Config, Relay};
+use meshkore_server::{Config, ManualClock, Relay};
 use meshkore_wire::JsonObject;
 use meshkore_wire::hub::{Register, SendMessage};
 use serde_json::{Value, json};
@@ -17,19 +17,22 @@ use crate::{agent_with, serve, serve_router};
 struct World {
     hub: Hub,
     outage: Arc<AtomicUsize>,
+    clock: ManualClock,
     _data: tempfile::TempDir,
 }
 
 impl World {
     async fn new() -> Self {
         let (data, outage) = (tempfile::tempdir().unwrap(), Arc::new(AtomicUsize::new(0)));
-        let (relay, left) = (Relay::open(Config::new(data.path())).await.unwrap(), outage.clone());
+        let (clock, mut config) = (ManualClock::at_unix_secs(1_800_000_000), Config::new(data.path()));
+        config.clock = clock.clock();
+        let (relay, left) = (Relay::open(config).await.unwrap(), outage.clone());
         let flaky = axum::middleware::from_fn(move |request: Request, next: Next| {
             let down = left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok();
             async move { if down { StatusCode::BAD_GATEWAY.into_response() } else { next.run(request).await } }
         });
         let served = serve_router(|_| relay.hub_router().layer(flaky));
-        Self { hub: Client::new(served.url.parse().unwrap()).unwrap().hub(), outage, _data: data }
+        Self { hub: Client::new(served.url.parse().unwrap()).unwrap().hub(), outage, clock, _data: data }
     }
 
     async fn account(&self, id: &str) -> Account {
@@ -113,4 +116,14 @@ async fn a_peer_past_the_reply_cap_gets_silence() {
     }
     assert_eq!(answered, [true, true, true, false, true]);
     assert_eq!(Ask::from_payload(serde_json::from_value(json!({ "in_reply_to": "m", "text": "hi" })).unwrap()), None);
+}
+
+#[tokio::test]
+async fn the_probe_tells_an_agent_whose_heartbeat_has_stopped() {
+    let (world, served) = (World::new().await, serve(builtin::agent("tester")));
+    world.account("tester").await.heartbeat().await.unwrap();
+    world.clock.advance(Duration::from_secs(301));
+    let agent = Remote::new(&served.url, Outbound::allowing_private()).unwrap();
+    let finding = Probe { agent, hub: Some(world.hub.clone()), id: None }.run().await.pop().unwrap();
+    assert!(finding.fix.unwrap().contains("/agents/token"));
 }

@@ -73,7 +73,7 @@ impl Origin {
 
 impl Submission<'_> {
     /// Appends the [`Ack`](super::Ack) frame saying that `delivered` handles were reached.
-    pub fn write_ack(&self, out: &mut Vec<u8>, delivered: usize) {
+    pub(crate) fn write_ack(&self, out: &mut Vec<u8>, delivered: usize) {
         out.extend_from_slice(br#"{"kind":"ack","to":"#);
         out.extend_from_slice(self.to_json().as_bytes());
         out.extend_from_slice(br#","delivered":"#);
