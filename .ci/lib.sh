@@ -31,12 +31,25 @@ build_binaries() {
   cargo build --workspace --all-targets --locked --quiet
 }
 
-# Points cargo at a new target folder that shares target/debug. In a folder that it has used before,
-# `cargo package` would verify each crate against the old packages of its siblings.
-use_fresh_target() {
-  mkdir -p target/debug "$SCRATCH/target"
-  ln -s "$PWD/target/debug" "$SCRATCH/target/debug"
-  export CARGO_TARGET_DIR=$SCRATCH/target
+# unpack_packages [FLAG...]: packages and verifies every published crate, and unpacks them in $SCRATCH/packages.
+# With `--config "$PACKAGES"`, cargo takes them in place of those on crates.io.
+unpack_packages() {
+  local target=$SCRATCH/target package folder
+  # In a target folder that it has used before, cargo verifies against the old packages of a crate's siblings.
+  # So the folder is new, and shares only the dependencies that are built already.
+  mkdir -p target/debug "$target" "$SCRATCH/packages"
+  ln -s "$PWD/target/debug" "$target/debug"
+  cargo fetch --locked --quiet
+  cargo package --workspace --exclude hedgerow-examples --exclude hedgerow-bench --target-dir "$target" \
+    --locked --offline --allow-dirty --quiet "$@"
+
+  PACKAGES=$SCRATCH/packages.toml
+  echo '[patch.crates-io]' >"$PACKAGES"
+  for package in "$target"/package/*.crate; do
+    tar -xzf "$package" -C "$SCRATCH/packages"
+    folder=$(basename "$package" .crate)
+    echo "${folder%-*} = { path = \"$SCRATCH/packages/$folder\" }" >>"$PACKAGES"
+  done
 }
 
 # apt_install PACKAGE...: installs those that are missing.

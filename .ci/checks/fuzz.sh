@@ -5,6 +5,8 @@ source "$(dirname "$0")/../lib.sh"
 export PATH=$TOOLS/bin:$PATH
 command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz --locked --debug --quiet --root "$TOOLS"
 
+# For a brief run, optimising fully takes longer than the run.
+[[ -v FUZZ_SECONDS ]] || export CARGO_PROFILE_RELEASE_OPT_LEVEL=1
 cargo fuzz build --sanitizer none --codegen-units 16
 FUZZ_BINARIES=fuzz/target/$(rustc --print host-tuple)/release
 export FUZZ_BINARIES FUZZ_SECONDS=${FUZZ_SECONDS:-10}
