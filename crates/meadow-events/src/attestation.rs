@@ -1,7 +1,7 @@
 use crate::Reason::{self, Malformed};
 use crate::id::is_base64url_of_32;
 use crate::json::{FromJson, Invalid, Map, ToJson, Writer, has_only, member};
-use crate::{AgentId, EventId, NodeId, RoomId, Signature, SigningKey, Text, Value};
+use crate::{AgentId, EventId, NodeId, RoomId, Signature, Text, Value};
 
 /// The most rooms in an attestation.
 pub const MAX_ATTESTED_ROOMS: usize = 500;
@@ -21,12 +21,8 @@ pub struct Attestation {
 
 impl Attestation {
     /// Attests the first 500 of `rooms`, which must all differ, as of `ts` in Unix milliseconds.
-    pub fn sign(key: &SigningKey, agent: AgentId, ts: i64, rooms: Vec<(RoomId, Vec<EventId>)>) -> Self {
-        Self::sign_with(NodeId::from_bytes(key.verifying_key().as_bytes()), agent, ts, rooms, |bytes| key.sign(bytes))
-    }
-
-    /// The same, for a node whose key is held elsewhere. `sign` makes its Ed25519 signature of some bytes.
-    pub fn sign_with(
+    /// `sign` makes the node's Ed25519 signature of some bytes.
+    pub fn sign(
         node: NodeId,
         agent: AgentId,
         ts: i64,

@@ -15,6 +15,8 @@ impl Attestor {
     }
 
     pub(crate) fn sign(&self, bytes: &[u8]) -> Signature {
-        Signature::from_bytes(self.0.sign(bytes).as_ref().first_chunk().unwrap_or(&[0; 64]))
+        let mut signature = [0; 64];
+        signature.copy_from_slice(self.0.sign(bytes).as_ref());
+        Signature::from_bytes(&signature)
     }
 }

@@ -13,6 +13,8 @@ const DECODED: usize = 16_384;
 const TABLES: usize = 256;
 /// Enough that making tables is a small part of the work, even if each is dropped unused.
 const USES_FOR_A_TABLE: u32 = 32;
+/// While a new table pushes out no other, it is made after about as much work as it costs.
+const USES_FOR_A_SPARE_TABLE: u32 = 4;
 
 #[derive(Debug)]
 pub(crate) struct Keys {
@@ -48,7 +50,8 @@ impl Keys {
         }
         let decode = || key.decode().map(|decoded| (Arc::new(decoded), Arc::default())).ok_or(());
         let (plain, uses) = self.decoded.get_or_insert_with(key, decode).ok()?;
-        if uses.fetch_add(1, Ordering::Relaxed) % USES_FOR_A_TABLE == USES_FOR_A_TABLE - 1 {
+        let needed = if self.tables.len() < TABLES - TABLES / 8 { USES_FOR_A_SPARE_TABLE } else { USES_FOR_A_TABLE };
+        if uses.fetch_add(1, Ordering::Relaxed) % needed == needed - 1 {
             self.tables.insert(*key, Arc::new(plain.with_table()));
         }
         Some(plain)

@@ -11,7 +11,8 @@ pub struct NotInteger;
 impl Value<'_> {
     /// Its canonical text.
     pub fn to_canonical(self) -> Result<String, NotInteger> {
-        let mut text = String::new();
+        // Enough for most, without a small part of a large document taking as much as the whole.
+        let mut text = String::with_capacity(self.document.source.len().min(1024));
         self.write_canonical(&mut text, None).map(|()| text)
     }
 

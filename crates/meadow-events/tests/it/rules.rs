@@ -60,7 +60,8 @@ fn a_report_opens_only_what_was_committed_to() {
 fn an_attestation_verifies_until_it_is_changed() {
     let events = generate(&[]).0;
     let rooms = vec![(events[0].room().unwrap(), events.iter().map(|event| event.id()).collect())];
-    let signed = Attestation::sign(signer(9).key(), signer(1).agent(), 5, rooms);
+    let node = NodeId::from_bytes(&signer(9).agent().to_bytes());
+    let signed = Attestation::sign(node, signer(1).agent(), 5, rooms, |bytes| signer(9).key().sign(bytes));
     assert_eq!(from_slice::<Attestation>(signed.as_json().as_bytes()).unwrap().rooms(), signed.rooms());
     assert!(from_slice::<Attestation>(signed.as_json().replace(r#""ts":5"#, r#""ts":6"#).as_bytes()).is_err());
 }

@@ -149,7 +149,7 @@ fn attest(node: &Shared, caller: AgentId, seats: &[Seat], considered: &[Consider
     };
     let rooms = named(true).chain(named(false)).filter_map(|room| Some((room.name.id()?, heads(room)?)));
     let rooms = rooms.take(MAX_ATTESTED_ROOMS).collect();
-    Attestation::sign_with(node.id, caller, node.now() as i64, rooms, |bytes| node.attestor.sign(bytes))
+    Attestation::sign(node.id, caller, node.now() as i64, rooms, |bytes| node.attestor.sign(bytes))
 }
 
 fn membership(view: &View<'_>, held: &HeldRoom, caller: AgentId) -> Result<Option<Raw>, Error> {
