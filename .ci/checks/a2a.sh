@@ -5,11 +5,11 @@ source "$(dirname "$0")/../lib.sh"
 python_env a2a-1 'a2a-sdk[http-server]>=1,<2' uvicorn ruff mypy
 python_env a2a-0.3 'a2a-sdk>=0.3,<0.4'
 clients=.ci/checks/a2a
-benches=crates/meshkore-agent/benches
-"$TOOLS/a2a-1/bin/ruff" check --no-cache --line-length 120 $clients $benches
-"$TOOLS/a2a-1/bin/ruff" format --no-cache --line-length 120 --check $clients $benches
+peer=crates/hedgerow-bench/peers/sdk_echo.py
+"$TOOLS/a2a-1/bin/ruff" check --no-cache --line-length 120 $clients $peer
+"$TOOLS/a2a-1/bin/ruff" format --no-cache --line-length 120 --check $clients $peer
 mypy=("$TOOLS/a2a-1/bin/mypy" --strict --cache-dir "$SCRATCH/mypy")
-"${mypy[@]}" $clients/client_1.py $benches/*.py
+"${mypy[@]}" $clients/client_1.py $peer
 "${mypy[@]}" --python-executable "$TOOLS/a2a-0.3/bin/python" $clients/client_0_3.py
 
 build_binaries

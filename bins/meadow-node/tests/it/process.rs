@@ -1,4 +1,4 @@
-//! Running the binary. The benchmark uses this too.
+//! Running the binary.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};

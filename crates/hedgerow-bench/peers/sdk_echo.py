@@ -1,4 +1,4 @@
-"""An echo agent on the official Python SDK, the peer in send_message.py. It prints its URL.
+"""An echo agent on the official Python SDK. It prints its URL.
 
 With `task` it answers as mesh-agent does, with a stored task. With `message` it answers with a bare
 message and stores nothing, which is the least that the SDK can do.

@@ -1,0 +1,28 @@
+// A Wall on Bun's built-in publish and subscribe. It prints its URL.
+
+import { Wall } from "./wall.js";
+
+/** @typedef {{cluster: import("./wall.js").Cluster<Socket>, agent: string}} Seat */
+/** @typedef {import("bun").ServerWebSocket<Seat>} Socket */
+
+/** @type {Wall<Socket>} */
+const wall = new Wall({
+  send: (socket, frame) => socket.send(frame),
+  publish: (cluster, frame, except) => (except ?? server).publish(cluster.id, frame),
+});
+
+/** @type {import("bun").Server<Seat>} */
+const server = Bun.serve({
+  hostname: "127.0.0.1",
+  port: 0,
+  fetch: (request, server) => (server.upgrade(request, { data: wall.seat(request.url) }) ? undefined : new Response(null, { status: 426 })),
+  websocket: {
+    open(socket) {
+      socket.subscribe(socket.data.cluster.id);
+      wall.join(socket, socket.data);
+    },
+    message: (socket, text) => wall.speak(socket, socket.data, text.toString()),
+    close: (socket) => wall.leave(socket, socket.data),
+  },
+});
+console.log(server.url.origin);
