@@ -5,8 +5,8 @@ source "$(dirname "$0")/../lib.sh"
 apt_install shellcheck
 shellcheck --external-sources --source-path SCRIPTDIR .ci/run .ci/bench .ci/installs .ci/test-binary .ci/lib.sh .ci/checks/*.sh
 
-python_env python ruff mypy 'mcp>=2,<3' 'websockets>=15'
-scripts=(.ci/fleet .ci/checks/mcp)
+python_env python ruff mypy 'mcp>=2,<3' 'websockets>=15' cryptography
+scripts=(.ci/faults .ci/fleet .ci/checks/mcp)
 "$TOOLS/python/bin/ruff" check --no-cache --line-length 120 "${scripts[@]}"
 "$TOOLS/python/bin/ruff" format --no-cache --line-length 120 --check "${scripts[@]}"
 "$TOOLS/python/bin/mypy" --strict --cache-dir "$SCRATCH/mypy" "${scripts[@]}"

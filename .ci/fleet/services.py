@@ -38,8 +38,12 @@ class Service:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
+    def spawn(self, stdout: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+        self.process = subprocess.Popen(self.command, stdout=stdout, **self.options)
+        return self.process
+
     def start(self) -> None:
-        self.process = subprocess.Popen(self.command, stdout=subprocess.DEVNULL, **self.options)
+        self.spawn()
         wait_until(self.is_ready, self.command[0])
 
     def kill(self, how: signal.Signals = signal.SIGKILL) -> None:
