@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 packages=(cryptography 'websockets>=15')
-[[ " $* " != *" --full "* ]] || packages+=('schemathesis>=4,<5')
+[[ ! " $* " =~ " "(--full|schemas)" " ]] || packages+=('schemathesis>=4,<5')
 python_env faults "${packages[@]}"
 [[ -v BINARIES ]] || build_binaries
 PYTHONPATH=.ci/fleet "$TOOLS/faults/bin/python" -Bu .ci/faults/campaign.py "$@"

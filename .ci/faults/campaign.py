@@ -5,7 +5,8 @@ import resource
 import sys
 import time
 
-PARTS = ["crashes", "disk", "damage", "descriptors", "slow", "limits", "schemas", "soak"]
+BRIEF = ["crashes", "disk", "damage", "descriptors", "limits"]
+PARTS = [*BRIEF, "slow", "schemas", "soak"]
 
 
 def main() -> None:
@@ -13,10 +14,11 @@ def main() -> None:
     named = [word for word in sys.argv[1:] if word != "--full"]
     if not set(named) <= set(PARTS):
         sys.exit(f"usage: faults.sh [--full] [{'|'.join(PARTS)}]...")
-    for part in named or PARTS:
+    full = "--full" in sys.argv
+    for part in named or (PARTS if full else BRIEF):
         started = time.monotonic()
         print(part)
-        importlib.import_module(part).check("--full" in sys.argv)
+        importlib.import_module(part).check(full)
         print(f"  passed in {time.monotonic() - started:.0f} s")
 
 

@@ -73,8 +73,8 @@ def passes(server: Server, checks: Sequence[Check], full: bool) -> bool:
             except (AssertionError, Refused, *GONE, WebSocketException):
                 traceback.print_exc(limit=3)
                 failed.append(one)
-        names = ", ".join(one.__name__ + " FAILED" * (one in failed) for one in checks)
-        print(f"  {server.program}: {names}; peak {server.mib('VmHWM'):.0f} MiB")
+        outcome = f"failed {[one.__name__ for one in failed]}" if failed else "all refused"
+        print(f"  {server.program}: {outcome}; peak {server.mib('VmHWM'):.0f} MiB")
     return not failed
 
 

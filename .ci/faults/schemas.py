@@ -45,7 +45,7 @@ def examine(server: Server, crate: str, *left_out: str) -> bool:
         "seed": "1",
     }
     command = [
-        Path(sys.executable).with_name("schemathesis"),
+        str(Path(sys.executable).with_name("schemathesis")),
         "run",
         "openapi.json",
         "--no-shrink",
@@ -63,8 +63,6 @@ def examine(server: Server, crate: str, *left_out: str) -> bool:
 
 
 def check(full: bool) -> None:
-    if not full:
-        return
     with Node(*Node.unlimited) as node, Relay(*Relay.unlimited) as relay:
         # Meadow answers 404 to another method on `/` and `/healthz`.
         assert all([examine(node, "meadow-server", "unsupported_method"), examine(relay, "meshkore-server")])

@@ -111,8 +111,6 @@ def keep_using(server: Server, use: Callable[[Client, int], None], per_second: i
 
 
 def check(full: bool) -> None:
-    if not full:
-        return
     with Relay(*Relay.unlimited) as relay, Node() as node, Agent() as agent, ThreadPoolExecutor(4) as threads:
         loads = [(relay, use_relay, 4), (node, use_node, 8), (agent, use_agent, 10)]
         runs = [(load[0].program, threads.submit(keep_using, *load)) for load in loads]
