@@ -5,9 +5,14 @@ import { Wall } from "./wall.js";
 /** @typedef {{cluster: import("./wall.js").Cluster<Socket>, agent: string}} Seat */
 /** @typedef {import("bun").ServerWebSocket<Seat>} Socket */
 
+/** @param {Socket} socket */
+const ownTopic = ({ data }) => `${data.cluster.id}/${data.agent}`;
+
 /** @type {Wall<Socket>} */
 const wall = new Wall({
   send: (socket, frame) => socket.send(frame),
+  // Bun gathers what is published into one write, but not what is sent to another socket.
+  forward: (socket, frame) => server.publish(ownTopic(socket), frame),
   publish: (cluster, frame, except) => (except ?? server).publish(cluster.id, frame),
 });
 
@@ -19,6 +24,7 @@ const server = Bun.serve({
   websocket: {
     open(socket) {
       socket.subscribe(socket.data.cluster.id);
+      socket.subscribe(ownTopic(socket));
       wall.join(socket, socket.data);
     },
     message: (socket, text) => wall.speak(socket, socket.data, text.toString()),

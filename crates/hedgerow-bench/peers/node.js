@@ -6,6 +6,7 @@ import { Wall } from "./wall.js";
 /** @type {Wall<import("ws").WebSocket>} */
 const wall = new Wall({
   send: (socket, frame) => socket.send(frame),
+  forward: (socket, frame) => socket.send(frame),
   publish(cluster, frame, except) {
     // Encoded once, and not for each member.
     const bytes = Buffer.from(frame);

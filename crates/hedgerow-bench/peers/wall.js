@@ -10,6 +10,7 @@
  * @template Socket
  * @typedef {object} Wire
  * @property {(socket: Socket, frame: string) => void} send
+ * @property {(socket: Socket, frame: string) => void} forward Sends to another socket than the one that is being read.
  * @property {(cluster: Cluster<Socket>, frame: string, except?: Socket) => void} publish
  */
 
@@ -49,7 +50,7 @@ export class Wall {
     const frame = JSON.stringify({ kind: "message", from: agent, to, ts: Math.floor(Date.now() / 1000), seq: ++cluster.seq, payload });
     const recipient = to === null ? undefined : cluster.members.get(to);
     if (to === null) this.#wire.publish(cluster, frame, socket);
-    else if (recipient) this.#wire.send(recipient, frame);
+    else if (recipient) this.#wire.forward(recipient, frame);
     const delivered = to === null ? cluster.members.size - 1 : Number(recipient !== undefined);
     this.#wire.send(socket, JSON.stringify({ kind: "ack", to, delivered }));
   }

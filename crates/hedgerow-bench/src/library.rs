@@ -17,18 +17,21 @@ use serde_json::{Value, json};
 
 use crate::meadow::history::{History, agent, agents};
 use crate::population::post;
-use crate::table::{self, Column, median};
+use crate::table::{self, Column};
 use crate::text::{AWKWARD, TAGGED, fill};
 
-/// The µs of one call: the median of nine slices, each of at least 10 ms.
+/// The µs of one call: the fastest of 50 slices of about a millisecond, which other work has not interrupted.
 pub(crate) fn micros<T>(mut once: impl FnMut() -> T) -> f64 {
     let mut slice = |calls: u32| {
         let start = Instant::now();
         (0..calls).for_each(|_| drop(black_box(black_box(&mut once)())));
         start.elapsed()
     };
-    let calls = (0..31).map(|power| 1 << power).find(|&calls| slice(calls) >= Duration::from_millis(10)).unwrap();
-    median((0..9).map(|_| slice(calls).as_secs_f64() * 1e6 / f64::from(calls)).collect())
+    let calls = (0..31)
+        .map(|power| 1 << power)
+        .find(|&calls| slice(calls).min(slice(calls)) >= Duration::from_millis(1))
+        .unwrap();
+    (0..50).map(|_| slice(calls)).min().unwrap().as_secs_f64() * 1e6 / f64::from(calls)
 }
 
 /// A post's header, with its members in the order of a client that does not sort them.

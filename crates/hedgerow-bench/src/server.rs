@@ -51,7 +51,7 @@ pub(crate) fn status_of(pid: u32, name: &str) -> String {
 }
 
 impl Server {
-    /// Runs a command whose first line of output ends in its URL.
+    /// Runs a command whose first line of output has its URL.
     pub(crate) fn start(command: &mut Command, data: Option<TempDir>) -> Self {
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let output = child.stdout.take().unwrap();
@@ -62,7 +62,7 @@ impl Server {
         let mut server = Self { child, address: String::new(), threads: RefCell::default(), _data: data };
         let mut lines = BufReader::new(output).lines().map_while(Result::ok);
         let line = lines.find(|line| line.contains(sign)).expect("a server did not start");
-        server.address = line.trim_end_matches('/').rsplit(['/', ' ']).next().unwrap().into();
+        server.address = line.split(['/', ' ']).find(|word| word.starts_with("127.0.0.1:")).unwrap().into();
         std::thread::spawn(|| lines.count());
         server
     }

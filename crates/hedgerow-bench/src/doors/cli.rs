@@ -61,7 +61,7 @@ async fn measure(scale: usize) -> Column {
     ];
     for (name, arguments, sign) in [
         ("`handle`, the cost of starting", &["handle"][..], "ann"),
-        ("`send`", &["send", "market", text], "0 agents"),
+        ("`send`", &["send", "market", text], "Sent"),
         ("`cluster catalog`", &["cluster", "catalog"], "Marché"),
         ("`board read`", &["board", "read", "market", "bikes"], "Vélo"),
         ("`board read --near`", &["board", "read", "market", "bikes", "--near", "45,5", "--km", "200"], "Vélo"),

@@ -64,6 +64,7 @@ async fn measure(scale: usize) -> Column {
     users[0].run(&["meadow", "join", room], "");
     users[0].run(&["meadow", "dm", bobs_handle, "hello"], "");
     users[1].run(&["meadow", "accept", "--all"], "");
+    users[1].run(&["meadow", "inbox"], "");
     let ([mut ann, mut bob], mut column) = (users.each_ref().map(Session::of), Vec::new());
     bob.call(&("join_cluster", json!({"cluster": "market"}), ""));
 
@@ -94,7 +95,7 @@ async fn measure(scale: usize) -> Column {
         (
             "`meadow_dm`, then another's `meadow_read`",
             ("meadow_dm", json!({"agent": bobs_handle, "text": text}), "Sent"),
-            Some(("meadow_read", json!({}), " new.")),
+            heard("meadow_read"),
         ),
     ] {
         let once = async || {

@@ -13,10 +13,13 @@ use crate::server::Server;
 
 pub(super) const IN_FLIGHT: usize = 16;
 
+/// Panics at a wrong answer.
+type Check<'a> = Box<dyn Fn(&[u8]) + 'a>;
+
 pub(super) struct Call<'a> {
     pub(super) path: &'static str,
     pub(super) body: String,
-    pub(super) check: Box<dyn Fn(&[u8]) + 'a>,
+    pub(super) check: Check<'a>,
 }
 
 /// Seconds.

@@ -84,7 +84,8 @@ pub(crate) async fn varied_traffic() {
         );
         // The limits on one address are lifted, and those on each socket are not.
         let limited =
-            ["--connections-per-address", "--sockets-per-minute", "--clusters-per-hour"].map(|flag| [flag, "0"]);
+            ["--connections-per-address", "--sockets-per-minute", "--clusters-per-hour", "--requests-per-minute"]
+                .map(|flag| [flag, "0"]);
         let (unlimited, mut column) = (&["--no-rate-limits"][..], Vec::new());
         for (name, shape, flags) in [
             ("100 members, awkward text", Shape { text: AWKWARD, ..one }, unlimited),
