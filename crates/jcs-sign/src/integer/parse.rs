@@ -91,7 +91,9 @@ impl Parser<'_> {
         let (members, _) = self.unplaced[first..].as_chunks_mut();
         // Stable, so the last of a repeated name stays last.
         members.sort_by(|a, b| name(a).cmp_utf16(name(b)));
-        self.nodes.extend(members.chunk_by(|a, b| name(a) == name(b)).filter_map(<[_]>::last).flatten());
+        for member in members.chunk_by(|a, b| name(a) == name(b)).filter_map(<[_]>::last) {
+            self.nodes.extend_from_slice(member);
+        }
         self.unplaced.truncate(first);
         Node::Object(Span(start, self.nodes.len() as u32))
     }

@@ -65,16 +65,22 @@ impl<'a> Str<'a> {
     }
 
     /// The order of RFC 8785 §3.2.3: by UTF-16 code units.
+    #[inline]
     pub(super) fn cmp_utf16(self, other: Str<'_>) -> Ordering {
         for (&ours, &theirs) in self.0.as_bytes().iter().zip(other.0.as_bytes()) {
             if ours == b'\\' || theirs == b'\\' || !(ours | theirs).is_ascii() {
-                return self.units().cmp(other.units());
+                return self.cmp_units(other);
             }
             if ours != theirs {
                 return ours.cmp(&theirs);
             }
         }
         self.0.len().cmp(&other.0.len())
+    }
+
+    #[cold]
+    fn cmp_units(self, other: Str<'_>) -> Ordering {
+        self.units().cmp(other.units())
     }
 
     fn units(self) -> impl Iterator<Item = u16> {

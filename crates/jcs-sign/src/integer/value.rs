@@ -73,6 +73,7 @@ impl Document<'_> {
 }
 
 impl Node {
+    #[inline(always)]
     pub(super) fn as_str<'a>(self, source: &'a str, respelled: &'a str) -> Option<Str<'a>> {
         match self {
             Self::String(span) => Some(Str(&source[span.range()])),

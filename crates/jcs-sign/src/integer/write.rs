@@ -46,6 +46,7 @@ impl Value<'_> {
     }
 
     /// Writes a scalar, or opens a container.
+    #[inline(always)]
     fn begin(self, out: &mut String, open: &mut Vec<(char, Range<usize>)>) -> Result<(), NotInteger> {
         match self.node() {
             Node::Null => out.push_str("null"),
