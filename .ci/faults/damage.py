@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from client import GONE, Refused
+from client import GONE, Client, Refused
 from servers import Agent, Node, Relay, Server, scratch
+from services import wait_until
 from traffic import Traffic, traffic_for
 from websockets.exceptions import WebSocketException
 
@@ -46,6 +47,7 @@ def outcome(server: Server, traffic: list[Traffic], source: Path, name: str, har
         return "served wrong data" if any(one.lost() for one in traffic) else "unharmed"
     except (Refused, WebSocketException, *GONE):
         assert f"{name} is damaged" in server.log.read_text(), server.log.read_text()
+        wait_until(lambda: Client(server.port).send(f"GET {server.health}").status != 200, "the health route to fail")
         return "failed the reads"
     finally:
         server.__exit__(None)

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use mesh_assistant::{Assistant, Error, Mailbox, SkillCall, display};
 use meshkore_agent::{Ask, Object};
 use meshkore_client::RelayUrl;
 use meshkore_wire::{
-    JsonObject,
     card::input_from_text,
     hub::{AgentId, Register, Search},
 };
@@ -126,7 +125,10 @@ pub(crate) async fn run(args: Args, assistant: &Assistant, output: Output) -> an
             })
         }
         Command::Send { to, text, payload } => {
-            let queued = mailbox()?.send(to.clone(), message(&text, payload)?).await?;
+            let queued = match payload {
+                Some(json) => mailbox()?.send(to.clone(), input::or_stdin(json)?.parse().context("--payload")?).await?,
+                None => mailbox()?.send_text(to.clone(), &input::or_stdin(text.join(" "))?).await?,
+            };
             output.print(&queued, || format!("The hub has it for {to}."))
         }
         Command::Read { keep, wait } => read(&mailbox()?, keep, Duration::from_secs(wait.into()), output).await,
@@ -137,15 +139,6 @@ pub(crate) async fn run(args: Args, assistant: &Assistant, output: Output) -> an
             output.print(&json!({ "agent_id": id }), || format!("The old key of {id} opens nothing now."))
         }
     }
-}
-
-fn message(text: &[String], payload: Option<String>) -> anyhow::Result<JsonObject> {
-    if let Some(payload) = payload {
-        return input::or_stdin(payload)?.parse().context("--payload");
-    }
-    let text = input::or_stdin(text.join(" "))?;
-    ensure!(!text.trim().is_empty(), "there is nothing to send");
-    Ok(JsonObject::from_value(&json!({ "text": text }))?)
 }
 
 async fn read(mailbox: &Mailbox, keep: bool, mut patience: Duration, output: Output) -> anyhow::Result<()> {

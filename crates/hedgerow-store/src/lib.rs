@@ -6,6 +6,7 @@ mod damage;
 mod database;
 mod error;
 mod file;
+mod lock;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod schema;
@@ -18,6 +19,7 @@ pub use copy::Progress;
 pub use database::{Database, Lease};
 pub use error::Error;
 pub use file::create_private_file;
+pub use lock::FolderLock;
 /// The version of `rusqlite` that [`Sql::sqlite`] speaks.
 pub use rusqlite;
 pub use schema::Schema;

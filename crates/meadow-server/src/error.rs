@@ -16,7 +16,7 @@ pub enum Error {
     #[error("cannot make a key: {0}")]
     Entropy(String),
     /// Another node is serving from the folder.
-    #[error("cannot lock {}: is another node using it?", .0.display())]
+    #[error("another node is running on {}", .0.display())]
     InUse(PathBuf),
     /// The folder has no database.
     #[error("{} has no node's data", .0.display())]

@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
 use hedgerow_serve::{Listener, metrics_response};
-use hedgerow_store::create_private_file;
+use hedgerow_store::FolderLock;
 use meadow_events::{EventId, NodeId, Room, RoomId, SigningKey, Slot};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
@@ -61,8 +60,9 @@ impl Node {
     pub async fn open(mut config: Config) -> Result<Self, Error> {
         config.retention_days = config.retention_days.max(90);
         config.room_expiry_days = config.room_expiry_days.max(90);
-        let lock = create_private_file(&config.data_dir.join("node.lock"))?;
-        lock.try_lock().map_err(|_| Error::InUse(config.data_dir.clone()))?;
+        // The caches are right only while this process alone adds to the database.
+        let lock = FolderLock::take(&config.data_dir.join("node.lock"))?;
+        let lock = lock.ok_or_else(|| Error::InUse(config.data_dir.clone()))?;
         let database = store::open(&config.data_dir)?;
         let key = store::node_key(&database).await?;
         let shared = Arc::new(Shared {
@@ -77,7 +77,7 @@ impl Node {
             erased: Notify::new(),
             keys: Keys::new(),
             peers: Peers::default(),
-            _lock: FolderLock(lock),
+            _lock: lock,
             freed: watch::Sender::new(()),
         });
         shared.load_peers().await?;
@@ -147,17 +147,6 @@ impl Node {
         drop(self.shared);
         // Nothing is ever sent: it ends when the writes under way have let go of the node.
         let _ = freed.changed().await;
-    }
-}
-
-/// The caches are right only while this process alone adds to the database.
-#[derive(Debug)]
-struct FolderLock(File);
-
-impl Drop for FolderLock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child process that is being started shares the descriptor.
-        let _ = self.0.unlock();
     }
 }
 

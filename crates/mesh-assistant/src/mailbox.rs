@@ -3,7 +3,7 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use meshkore_client::{Account, Error as ClientError};
 use meshkore_wire::{
-    JsonObject,
+    ApiError, ErrorCode, JsonObject,
     hub::{
         AgentId, Inbox, Queued, SendMessage,
         limits::{MAX_ACK_IDS, MAX_POLL_ITEMS},
@@ -35,6 +35,14 @@ impl Mailbox {
         let send = || self.account.send(&message, Some(key.expose()));
         let retries = ExponentialBuilder::new().with_min_delay(POLL).with_max_times(2);
         Ok(send.retry(retries).when(ClientError::is_transient).await?)
+    }
+
+    /// The same for `{"text": …}`, which is what people and most agents read. Blank text is refused.
+    pub async fn send_text(&self, to: AgentId, text: &str) -> Result<Queued, Error> {
+        if text.trim().is_empty() {
+            return Err(ApiError::new(ErrorCode::BadRequest, "there is nothing to send").into());
+        }
+        self.send(to, JsonObject::from_value(&serde_json::json!({ "text": text }))?).await
     }
 
     /// The oldest items above `since_id`, after waiting up to `patience` for a message. They stay in the

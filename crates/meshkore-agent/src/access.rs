@@ -44,6 +44,9 @@ impl Allow {
     }
 
     /// Whoever signs the request with this key, in a `MeshKore-Sig` header.
+    ///
+    /// A signature counts from the second after the agent was built: await [`Agent::ready`](crate::Agent::ready)
+    /// before you tell callers where it is.
     #[must_use]
     pub fn key(mut self, key: AgentKey) -> Self {
         self.keys.insert(key);

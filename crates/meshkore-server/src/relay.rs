@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
-use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use axum::Router;
 use hedgerow_serve::Listener;
+use hedgerow_store::FolderLock;
 use tokio::task::JoinSet;
 
 use crate::fleet::Fleet;
@@ -20,7 +20,7 @@ pub struct Relay {
     upkeep: JoinSet<()>,
     /// What keeps it in its fleet, which it needs until its sockets are closed.
     membership: JoinSet<()>,
-    _lock: Option<File>,
+    _lock: Option<FolderLock>,
 }
 
 impl Relay {
@@ -121,11 +121,6 @@ impl fmt::Debug for Relay {
     }
 }
 
-pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
-    let file = hedgerow_store::create_private_file(&data_dir.join("relay.lock"))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Error::DataInUse(data_dir.to_owned())),
-        Err(TryLockError::Error(cause)) => Err(Error::Refused(format!("cannot lock {}: {cause}", data_dir.display()))),
-    }
+pub(crate) fn lock(data_dir: &Path) -> Result<FolderLock, Error> {
+    FolderLock::take(&data_dir.join("relay.lock"))?.ok_or_else(|| Error::DataInUse(data_dir.to_owned()))
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -26,6 +27,24 @@ pub(super) struct Admission {
 struct Usage {
     connections: usize,
     body_bytes: Option<Arc<Semaphore>>,
+}
+
+/// One of the process's connections, on whichever port, until dropped.
+#[derive(Debug)]
+pub(super) struct Descriptor(());
+
+static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
+
+impl Descriptor {
+    pub(super) fn take(room: usize) -> Option<Self> {
+        DESCRIPTORS.fetch_update(Relaxed, Relaxed, |open| (open < room).then_some(open + 1)).ok().map(|_| Self(()))
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        DESCRIPTORS.fetch_sub(1, Relaxed);
+    }
 }
 
 /// One of a client's connections, until dropped.

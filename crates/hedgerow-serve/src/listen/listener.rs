@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 use tower::Service;
 
 use super::TrustedProxies;
-use super::admission::{Admission, Full};
+use super::admission::{Admission, Descriptor, Full};
 use super::greeting::{Hold, SpeaksFirst};
 use super::process::room_for_connections;
 use super::socket::{Permits, ProxiedSeat, Socket};
@@ -111,7 +111,8 @@ impl Listener {
             // Turns handlers into routes now, instead of at each request.
             router: router.with_state(()),
             http,
-            total: Arc::new(Semaphore::new(limits.total.min(room_for_connections()).min(Semaphore::MAX_PERMITS))),
+            total: Arc::new(Semaphore::new(limits.total.min(Semaphore::MAX_PERMITS))),
+            room: room_for_connections(),
             admission: Admission::new(limits.per_address),
             proxies,
             write_timeout: limits.write_timeout,
@@ -134,6 +135,8 @@ struct Server {
     router: Router,
     http: http1::Builder,
     total: Arc<Semaphore>,
+    /// For the connections of all of the process's listeners.
+    room: usize,
     admission: Arc<Admission>,
     proxies: TrustedProxies,
     write_timeout: Duration,
@@ -161,10 +164,11 @@ impl Server {
 
     fn admit(&self, peer: SocketAddr) -> Option<Permits> {
         let _total = Arc::clone(&self.total).try_acquire_owned().ok()?;
+        let _descriptor = Descriptor::take(self.room)?;
         Some(if self.proxies.contains(peer.ip()) {
-            Permits { _total, _direct: None, proxied: Some(ProxiedSeat::default()) }
+            Permits { _total, _descriptor, _direct: None, proxied: Some(ProxiedSeat::default()) }
         } else {
-            Permits { _total, _direct: self.admission.seat(peer.ip().into()).ok()?, proxied: None }
+            Permits { _total, _descriptor, _direct: self.admission.seat(peer.ip().into()).ok()?, proxied: None }
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod address;
 mod admission;
+mod bearer;
 mod body;
 mod greeting;
 mod listener;
@@ -11,6 +12,7 @@ mod rate;
 mod socket;
 
 pub use address::{ClientAddress, InvalidNetwork, Network, TrustedProxies};
+pub use bearer::bearer_token;
 pub use body::{BodyError, read_body, read_body_to_end};
 pub use greeting::SpeaksFirst;
 pub use listener::{BindError, ConnectionLimits, Listener};

@@ -1,4 +1,4 @@
-//! What a server binary does once, at its start. A library calls none of this.
+//! What a server binary does once, at its start. A library leaves these to it.
 
 use std::io;
 

@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Sleep, sleep};
 
-use super::admission::Seat;
+use super::admission::{Descriptor, Seat};
 use super::greeting::{Greeting, Hold};
 
 /// The seat of whichever client a proxy is using a connection for.
@@ -21,6 +21,7 @@ pub(super) type ProxiedSeat = Arc<Mutex<Option<Seat>>>;
 /// What is given back when the connection closes.
 pub(super) struct Permits {
     pub(super) _total: OwnedSemaphorePermit,
+    pub(super) _descriptor: Descriptor,
     pub(super) _direct: Option<Seat>,
     pub(super) proxied: Option<ProxiedSeat>,
 }

@@ -38,12 +38,9 @@ pub fn is_loopback(url: &Url) -> bool {
 pub fn builder_for(url: &Url) -> reqwest::ClientBuilder {
     // A redirect would carry a token or a signed request to a server that the caller never named.
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    match (is_loopback(url), url.scheme()) {
-        // Reading the system's certificates would be most of a short command's time.
-        (true, "http") => builder.no_proxy().tls_certs_only([]),
-        (true, _) => builder.no_proxy(),
-        (false, _) => builder,
-    }
+    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+    // Reading the system's certificates would be most of a short command's time, and a slim system has none.
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 
 /// Reads an answer to its end, unless its body passes `max_bytes`.

@@ -1,6 +1,5 @@
 //! Tools that find, call and mail agents through the hub.
 
-use meshkore_wire::JsonObject;
 use meshkore_wire::hub::{Inbox, Register, Search};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{schemars, tool, tool_router};
@@ -63,7 +62,7 @@ impl Tools {
     async fn find_agents(&self, Parameters(find): Parameters<Find>) -> Answer {
         let mut search = Search::new(find.query);
         (search.filters.online_only, search.filters.free) = (find.online_only, find.free_only);
-        let found = self.assistant.directory(None)?.search(&search).await?;
+        let found = self.directory.search(&search).await?;
         let rows = found.iter().take(search.filters.rows()).map(|agent| {
             let pricing = agent.pricing.as_ref().and_then(Option::as_ref).map(|pricing| bounded(pricing.get()));
             json!({
@@ -78,14 +77,14 @@ impl Tools {
     #[tool]
     async fn call_agent(&self, Parameters(Call { agent, skill, input }): Parameters<Call>) -> Answer {
         let call = SkillCall { skill, input, token: None, allow_private: self.settings.allow_private };
-        let result = self.assistant.directory(None)?.call(&agent, call).await?;
+        let result = self.directory.call(&agent, call).await?;
         Ok(fenced("The agent answered.", &bounded(&result.to_string())))
     }
 
     /// Takes a public address on the hub, which mail needs. Do it once; its key is saved, and never shown.
     #[tool]
     async fn register_on_hub(&self, Parameters(listing): Parameters<Listing>) -> Answer {
-        let directory = self.assistant.directory(None)?;
+        let directory = &self.directory;
         if let Ok(mailbox) = directory.mailbox(None) {
             return Ok(format!("You are registered already, as {}.", mailbox.api().id()));
         }
@@ -98,8 +97,7 @@ impl Tools {
     /// Mails an agent through the hub, where it waits until that agent reads it. The hub can read it too.
     #[tool]
     async fn send_mail(&self, Parameters(Mail { to, text }): Parameters<Mail>) -> Answer {
-        let payload = JsonObject::from_value(&json!({ "text": text }))?;
-        self.assistant.directory(None)?.mailbox(None)?.send(to.trim().parse()?, payload).await?;
+        self.directory.mailbox(None)?.send_text(to.trim().parse()?, &text).await?;
         Ok("Queued.".into())
     }
 
@@ -107,7 +105,7 @@ impl Tools {
     #[tool]
     async fn read_mail(&self, Parameters(wait): Parameters<Wait>, cancelled: CancellationToken) -> Answer {
         self.acknowledge_mail().await?;
-        let (mailbox, mut shown) = (self.assistant.directory(None)?.mailbox(None)?, self.mail.lock().await);
+        let (mailbox, mut shown) = (self.directory.mailbox(None)?, self.mail.lock().await);
         let peeked = cancelled.run_until_cancelled(mailbox.peek(shown.next_since_id, wait.patience())).await;
         let mut inbox = peeked.ok_or(Failure::own("Cancelled."))??;
         let left = inbox.messages.split_off(inbox.messages.len().min(MAIL_AT_ONCE));
@@ -130,7 +128,7 @@ impl Tools {
     pub(super) async fn acknowledge_mail(&self) -> Result<(), Error> {
         let mut shown = self.mail.lock().await;
         if !self.settings.read_only && shown.messages.len() + shown.receipts.len() > 0 {
-            self.assistant.directory(None)?.mailbox(None)?.done(&shown).await?;
+            self.directory.mailbox(None)?.done(&shown).await?;
             *shown = Inbox::default();
         }
         Ok(())

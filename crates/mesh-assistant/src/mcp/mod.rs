@@ -44,6 +44,7 @@ pub struct McpSettings {
 #[derive(Clone)]
 struct Tools {
     assistant: Assistant,
+    directory: crate::Directory,
     settings: McpSettings,
     listening: Arc<Listening>,
     mail: Arc<hub::Unacknowledged>,
@@ -74,6 +75,7 @@ impl Assistant {
         let mut assistant = self.clone();
         assistant.distrusts_invites = !settings.allow_private;
         let tools = Tools {
+            directory: assistant.directory(None)?,
             assistant,
             settings,
             listening: Arc::default(),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use axum::{
     body::Bytes,
     extract::{FromRequest, Request},
-    http::{header::AUTHORIZATION, request::Parts},
+    http::request::Parts,
 };
 use hedgerow_serve::{BodyError, read_body};
 use meshkore_wire::hub::{SIGNATURE_HEADER, SignedParts};
@@ -52,13 +52,11 @@ impl Received {
 }
 
 fn identify(agent: &Agent, head: &Parts, body: &[u8]) -> Result<Caller, Failure> {
-    let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-    if let Some((scheme, token)) = header(AUTHORIZATION.as_str()).and_then(|value| value.trim().split_once(' '))
-        && scheme.eq_ignore_ascii_case("bearer")
-    {
-        return Ok(Caller::Bearer(token.trim().into()));
+    if let Some(token) = hedgerow_serve::bearer_token(&head.headers) {
+        return Ok(Caller::Bearer(String::from_utf8_lossy(token).into()));
     }
-    let Some(signature) = header(SIGNATURE_HEADER) else { return Ok(Caller::Anonymous) };
+    let signature = head.headers.get(SIGNATURE_HEADER).and_then(|value| value.to_str().ok());
+    let Some(signature) = signature else { return Ok(Caller::Anonymous) };
     let path = &format!("{}{}", agent.0.mount, head.uri.path());
     let signed = SignedParts { method: head.method.as_str(), path, body };
     let signer = agent.0.signatures.signer(signature, signed, agent.0.clock.unix_secs())?;

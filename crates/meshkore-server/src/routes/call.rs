@@ -9,7 +9,7 @@ use axum::extract::{FromRequest, FromRequestParts, NestedPath, RawPathParams, Re
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri, header};
-use hedgerow_serve::{BodyError, ClientAddress, read_body};
+use hedgerow_serve::{BodyError, ClientAddress, bearer_token, read_body};
 use meshkore_wire::limits::MAX_BODY_BYTES;
 use meshkore_wire::rest::{Board, Query, RequestBody, TOKEN_HEADER, parse_body};
 use meshkore_wire::{ApiError, ClusterId, ErrorCode};
@@ -192,9 +192,4 @@ pub(super) fn path_param<'a>(params: Option<&'a RawPathParams>, name: &str) -> &
 pub(super) fn presented_token<'a>(headers: &'a HeaderMap, uri: &'a Uri) -> Option<Cow<'a, str>> {
     let in_header = headers.get(TOKEN_HEADER).map(|token| token.as_bytes()).or_else(|| bearer_token(headers));
     in_header.map(String::from_utf8_lossy).or_else(|| Query::new(uri.query()?).token())
-}
-
-pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("Bearer ".len())?;
-    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
 }

@@ -61,11 +61,11 @@ pub(super) async fn card(call: Call) -> Answer {
 }
 
 pub(super) async fn patch(call: Call) -> Answer {
-    let news = News { cluster: call.cluster(Role::Admin).await?.card.id, change: Change::Record };
+    let id = call.cluster(Role::Admin).await?.card.id;
     let patch: PatchCluster = call.body()?;
-    let switches_boards = patch.boards_enabled.is_some();
-    let cluster = call.app.store.patch_cluster(patch, &news).await?;
-    if switches_boards {
+    let news = patch.boards_enabled.map(|_| News { cluster: id, change: Change::Record });
+    let cluster = call.app.store.patch_cluster(id, patch, news.as_ref()).await?;
+    if let Some(news) = news {
         call.app.walls.tell(news).await;
     }
     ok(&ClusterPatched { ok: true, cluster: cluster.card, cluster_props: cluster.props })

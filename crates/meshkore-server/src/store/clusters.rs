@@ -162,8 +162,13 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn patch_cluster(&self, patch: PatchCluster, news: &News) -> Result<ClusterRecord, StoreError> {
-        let (id, cap) = (news.cluster, self.cap);
+    pub(crate) async fn patch_cluster(
+        &self,
+        id: ClusterId,
+        patch: PatchCluster,
+        news: Option<&News>,
+    ) -> Result<ClusterRecord, StoreError> {
+        let cap = self.cap;
         self.write_news(news, move |sql| {
             let mut record = find(sql, id)?.ok_or(StoreError::NoCluster)?;
             let size_before = to_json(&record.props)?.len();

@@ -46,12 +46,13 @@ impl Store {
 
     /// A write that a cluster's Wall must follow, which the caller then tells it. In a fleet the home outlives a relay
     /// that dies in between, so there a notice is stored with the write.
-    pub(super) async fn write_news<T: Send + 'static>(
+    pub(super) async fn write_news<'a, T: Send + 'static>(
         &self,
-        news: &News,
+        news: impl Into<Option<&'a News>>,
         job: impl FnOnce(&Sql<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let notice = self.is_shared.then(|| Notice::Cluster(news.cluster, news.change.clone()));
+        let notice =
+            news.into().filter(|_| self.is_shared).map(|news| Notice::Cluster(news.cluster, news.change.clone()));
         let now = self.clock.unix_secs();
         self.write(move |sql| {
             let done = job(sql)?;

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::ops::Deref;
 
 use axum::extract::{FromRequest, Request};
+use hedgerow_serve::bearer_token;
 use meshkore_wire::hub::limits::MAX_BODY_BYTES;
 use meshkore_wire::hub::{
     AgentId, AgentKey, IDEMPOTENCY_HEADER, RequestSignature, SIGNATURE_HEADER, SignedParts, parse_body,
@@ -12,7 +13,7 @@ use meshkore_wire::rest::RequestBody;
 use meshkore_wire::{ApiError, ErrorCode, JsonObject};
 
 use crate::routes::answer::Refusal;
-use crate::routes::call::{Call, bearer_token};
+use crate::routes::call::Call;
 use crate::state::App;
 use crate::store::StoreError;
 use crate::store::hub::{Agent, Repeatable};

@@ -153,12 +153,13 @@ impl Home {
                     self.host.join(own, entrant, &mut self.edges);
                 }
                 Record::Control(Up::Leave(seat)) => {
-                    if let Some(own) = self.edges.rooms[room].seats.remove(&seat) {
-                        self.free(own);
-                    }
+                    self.vacate(room, seat);
                     self.edges.rooms[room].tell(&Down::Left(seat));
                 }
-                Record::Control(Up::Dismiss(seat, why)) => self.edges.rooms[room].tell(&Down::Dismiss(seat, why)),
+                Record::Control(Up::Dismiss(seat, why)) => {
+                    self.vacate(room, seat);
+                    self.edges.rooms[room].tell(&Down::Dismiss(seat, why));
+                }
                 Record::Control(Up::Ask(request)) => {
                     let request = self.followed.unless_repeated(request);
                     let reply = self.host.obey(request, &mut self.edges).await;
@@ -183,6 +184,12 @@ impl Home {
             inbound = Box::pin(self.host.reserve_numbers()).await.and(inbound);
         }
         self.host.receive(own, inbound, now, &mut self.edges);
+    }
+
+    fn vacate(&mut self, room: usize, seat: Seat) {
+        if let Some(own) = self.edges.rooms[room].seats.remove(&seat) {
+            self.free(own);
+        }
     }
 
     fn free(&mut self, own: Seat) {
