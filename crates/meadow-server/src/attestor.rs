@@ -1,4 +1,4 @@
-//! Every sync is answered with a signature, and AWS-LC makes the same one as dalek in under half the time.
+//! Every sync is answered with a signature, and AWS-LC makes the same one as dalek in about half the time.
 
 use aws_lc_rs::signature::Ed25519KeyPair;
 use jcs_sign::{Signature, SigningKey};
