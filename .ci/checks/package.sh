@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 checkout=$PWD
-unpack_packages
+unpack_packages "$@"
 cd "$SCRATCH"
 cargo new --quiet --vcs none pure
 cd pure
