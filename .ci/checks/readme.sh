@@ -14,8 +14,8 @@ for command in "${commands[@]}"; do
     "cargo test --workspace") ;; # .ci/run has a step for it.
     *meshkore-relay | "mesh-agent serve")
       [[ $command != cargo* ]] || ${command/run/build}
-      start_server address bash -c "exec $command"
-      curl --silent --show-error --fail --output /dev/null "${address:?}/health"
+      start_server url bash -c "exec $command"
+      curl --silent --show-error --fail --output /dev/null "${url:?}/health"
       ;;
     *) bash -c "$command" <<<"hello" ;;
   esac

@@ -89,7 +89,7 @@ mod tests {
 
         #[test]
         fn a_sketch_rules_out_no_text_that_has_the_part(before in ".{0,40}", part in ".{0,9}", after in ".{0,40}") {
-            prop_assert!(Sketch::of(&format!("{before}{part}{after}")).may_contain(&Sketch::of(&part)));
+            prop_assert!(Sketch::of(&(before + &part + &after)).may_contain(&Sketch::of(&part)));
         }
     }
 
