@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
-# Runs each fuzz target (or those named) for FUZZ_SECONDS, two at a time.
+# Runs each fuzz target (or those named) for FUZZ_SECONDS, two at a time. `fuzz.sh --build` only builds them.
 source "$(dirname "$0")/../lib.sh"
 
 export PATH=$TOOLS/bin:$PATH
 command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz --locked --debug --quiet --root "$TOOLS"
 
-# For a brief run, optimising fully takes longer than the run.
-[[ -v FUZZ_SECONDS ]] || export CARGO_PROFILE_RELEASE_OPT_LEVEL=1
 cargo fuzz build --sanitizer none --codegen-units 16
+[[ ${1:-} != --build ]] || exit 0
 FUZZ_BINARIES=fuzz/target/$(rustc --print host-tuple)/release
 export FUZZ_BINARIES FUZZ_SECONDS=${FUZZ_SECONDS:-10}
 
