@@ -13,6 +13,8 @@ from services import Nats, Postgres, Relay, free_port, round_robin
 
 # These look into a relay's own folder, or count on an exact and instant measure of storage.
 NEED_A_FOLDER = ["no_key_is_on_disk", "a_backup_is", "metrics_and_files", "a_full_relay", "share_the_folder"]
+# A run of hub-check has a time limit that is meant for a release build, so these get runs of their own.
+SLEEPING_CASES = ["limit-online-window", "limit-token-lifetime"]
 
 
 def check_tests(postgres: Postgres, nats: Nats) -> None:
@@ -42,7 +44,9 @@ async def check_conformance(postgres: Postgres, nats: Nats) -> None:
         unlimited = await fleet("unlimited", "--no-rate-limits", "--allow-private-webhooks")
         hasty = await fleet("hasty", "--online-secs", "3", "--token-secs", "3")
         tools = Path(os.environ["SHARED"], "tools")
-        for command in [["cluster-check", plain], ["hub-check", unlimited, "--guarded", plain, "--short-clock", hasty]]:
+        commands = [["cluster-check", plain], ["hub-check", unlimited, "--guarded", plain]]
+        commands += [["hub-check", unlimited, "--short-clock", hasty, "--only", case] for case in SLEEPING_CASES]
+        for command in commands:
             check = await asyncio.create_subprocess_exec(sys.executable, tools / command[0], *command[1:])
             assert await check.wait() == 0, f"{command[0]} failed"
 
